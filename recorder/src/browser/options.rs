@@ -1,0 +1,42 @@
+use std::path::PathBuf;
+
+use reenact_store::event::{BrowserKind, BrowserSetup, Viewport};
+use secrecy::SecretString;
+use url::Url;
+
+/// What the present invocation grants a browser. None of it is ever taken from a log, except `kind`.
+#[derive(Debug, Clone, Default)]
+pub struct BrowserOptions {
+    /// Overrides detection.
+    pub executable: Option<PathBuf>,
+    /// The kind of binary to prefer. By default it is the headless shell, unless a window is wanted.
+    pub kind: Option<BrowserKind>,
+    pub headed: bool,
+    /// Leaves the window open to a person's input and to DevTools once the last step is done.
+    pub inspectable: bool,
+    pub network: NetworkPolicy,
+    /// Accepts invalid certificates.
+    pub insecure: bool,
+    /// Answers HTTP authentication challenges from the start page's origin.
+    pub http_credentials: Option<(String, SecretString)>,
+    /// The only files that a file chooser is given.
+    pub uploads: Vec<PathBuf>,
+    /// Where to write cookies and local storage on closing, in Playwright's format.
+    pub save_storage_state: Option<PathBuf>,
+    /// The URL that the operator typed. Only if it is a `file:` or browser-internal one may such URLs be opened.
+    pub start_url: Option<Url>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct NetworkPolicy {
+    /// When not empty, the only hosts that may be reached, on any port. `*.example.com` covers subdomains.
+    pub allowed_hosts: Vec<String>,
+    /// An `http://` or `socks5://` proxy to go through, with its credentials in the URL.
+    pub upstream_proxy: Option<Url>,
+}
+
+/// A set-up for a new recording: today's date and a new seed.
+pub fn fresh_setup(viewport: Viewport, locale: String, timezone: String) -> BrowserSetup {
+    let start_unix_ms = jiff::Timestamp::now().as_millisecond();
+    BrowserSetup { viewport, locale, timezone, seed: rand::random(), start_unix_ms, storage_state: None }
+}

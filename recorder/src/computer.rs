@@ -1,0 +1,74 @@
+use std::time::Duration;
+
+use async_trait::async_trait;
+use reenact_store::{
+    Frame,
+    event::{Action, ExchangeId, Input, Notice, Observation, Point, Target},
+};
+
+use crate::Result;
+
+/// A screen with a mouse and a keyboard. It logs its own dealings with the world; the session logs the steps.
+#[async_trait]
+pub trait Computer: Send {
+    /// Brings the computer up to the moment of the next action, after the decider has taken its time.
+    async fn prepare(&mut self, step: u32, settle: &Settle) -> Result<()>;
+
+    /// Acts, settles and observes. An action that cannot run is a `failure`; an error means the computer broke.
+    async fn perform(&mut self, action: &Action, settle: &Settle) -> Result<Performed>;
+
+    /// Lets `duration` of real time pass for the page.
+    async fn idle(&mut self, duration: Duration) -> Result<()>;
+
+    /// The screen as it is now, outside any step.
+    async fn frame(&mut self) -> Result<Frame>;
+
+    async fn target_at(&mut self, point: Point) -> Result<Option<Target>>;
+
+    async fn focused_target(&mut self) -> Result<Option<Target>>;
+
+    /// Every rendered control, on screen or not, in document order.
+    async fn controls(&mut self) -> Result<Vec<Control>>;
+
+    async fn close(&mut self) -> Result<()>;
+}
+
+/// When a step is over.
+#[derive(Debug, Clone)]
+pub enum Settle {
+    /// When nothing more is about to happen, or at a bound.
+    Quiet,
+    /// When everything that a recorded step was given has been handed over again.
+    Schedule(Box<Schedule>),
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Schedule {
+    /// Inputs logged between the previous outcome and the action.
+    pub before: Vec<Input>,
+    /// Inputs logged between the action and its outcome.
+    pub after: Vec<Input>,
+    /// The requests that the step made and did not cancel, answered or not.
+    pub requests: Vec<ExchangeId>,
+    /// How many downloads ended in the step.
+    pub downloads: usize,
+    /// The recorded frame. It is only used to skip decoding a capture with the very same bytes.
+    pub frame: Option<Frame>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Performed {
+    pub failure: Option<String>,
+    pub observation: Observation,
+    /// Those logged since the previous observation.
+    pub notices: Vec<Notice>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Control {
+    pub target: Target,
+    /// Where a click would hit it now. Absent when it is off screen or covered.
+    pub point: Option<Point>,
+    /// The scroll that brings it closer, when it is out of view.
+    pub scroll: Option<Action>,
+}

@@ -1,0 +1,66 @@
+use async_trait::async_trait;
+use reenact_store::{
+    RunWriter,
+    event::{Action, Notice, Observation, Point, Target, TaskEnd},
+};
+use tokio::sync::Mutex;
+
+use crate::{Computer, Control, Result, Settle};
+
+/// Chooses actions: a model, typed commands or a recorded run.
+#[async_trait]
+pub trait Decider: Send {
+    /// Starts a task. Whatever the previous one left undone is dropped.
+    fn begin(&mut self, _instruction: &str) {}
+
+    /// Chooses what follows `turn.last`. The future is dropped when the task is stopped, and the decider must stay
+    /// usable for the next one. A decision to act may also go unperformed: compare `turn.last.index` to tell.
+    async fn decide(&mut self, turn: Turn<'_, '_>) -> Result<Decision>;
+
+    /// Whether the page should stand still while this decider thinks, so that it acts on the frame that it saw.
+    fn acts_on_frames(&self) -> bool {
+        false
+    }
+}
+
+#[derive(Debug, Clone)]
+pub enum Decision {
+    Act(Action, Settle),
+    End(TaskEnd),
+}
+
+pub struct Turn<'a, 'c> {
+    pub last: &'a Step,
+    pub inspector: Inspector<'a, 'c>,
+    /// For the decider's own events, such as model traffic.
+    pub log: &'a RunWriter,
+}
+
+/// A finished step. Its frame and text have their bytes at hand.
+#[derive(Debug, Clone)]
+pub struct Step {
+    pub index: u32,
+    pub action: Action,
+    /// Why the action did not run.
+    pub failure: Option<String>,
+    pub observation: Observation,
+    pub notices: Vec<Notice>,
+}
+
+/// Looks at the computer without changing it.
+#[derive(Clone, Copy)]
+pub struct Inspector<'a, 'c>(pub(crate) &'a Mutex<&'c mut dyn Computer>);
+
+impl Inspector<'_, '_> {
+    pub async fn target_at(&self, point: Point) -> Result<Option<Target>> {
+        self.0.lock().await.target_at(point).await
+    }
+
+    pub async fn focused_target(&self) -> Result<Option<Target>> {
+        self.0.lock().await.focused_target().await
+    }
+
+    pub async fn controls(&self) -> Result<Vec<Control>> {
+        self.0.lock().await.controls().await
+    }
+}

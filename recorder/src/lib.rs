@@ -1,0 +1,14 @@
+//! The loop that every run goes through: a [`Decider`] acts on a [`Computer`], and each arrow is logged.
+
+pub mod browser;
+mod computer;
+mod decider;
+mod error;
+mod session;
+mod world;
+
+pub use computer::{Computer, Control, Performed, Schedule, Settle};
+pub use decider::{Decider, Decision, Inspector, Step, Turn};
+pub use error::{Error, Result};
+pub use session::Session;
+pub use world::{LiveWorld, Route, World};

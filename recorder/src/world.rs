@@ -1,0 +1,71 @@
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use reenact_store::{
+    Blob,
+    event::{AnswerSource, ExchangeId, Input, Request},
+};
+
+use crate::Result;
+
+/// Where a browser's answers and randomness come from.
+pub trait World: Send + Sync {
+    /// Whether the browser may reach the network at all.
+    fn is_live(&self) -> bool;
+
+    /// Decides how a request made during `step` is answered. Its `exchange` and `source` are not yet set.
+    fn route(&mut self, request: &Request, step: u32) -> Route;
+
+    /// Everything that the log holds in answer to an exchange, in order.
+    fn answer(&self, exchange: ExchangeId) -> Vec<Input>;
+
+    /// The bytes of a logged body.
+    fn load(&self, body: &Blob) -> Result<Bytes>;
+
+    /// What `crypto` gave each realm. A realm that draws more gets real randomness.
+    fn entropy(&self) -> BTreeMap<String, Bytes>;
+
+    /// The lowest exchange id that `route` will never return.
+    fn first_free_exchange(&self) -> ExchangeId;
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Route {
+    Live,
+    /// It is the request that the recording made as `exchange` during `step`. No exchange is given out twice.
+    Recorded {
+        exchange: ExchangeId,
+        step: u32,
+        source: AnswerSource,
+    },
+    Missing,
+}
+
+/// The real network and real randomness.
+pub struct LiveWorld;
+
+impl World for LiveWorld {
+    fn is_live(&self) -> bool {
+        true
+    }
+
+    fn route(&mut self, _: &Request, _: u32) -> Route {
+        Route::Live
+    }
+
+    fn answer(&self, _: ExchangeId) -> Vec<Input> {
+        Vec::new()
+    }
+
+    fn load(&self, body: &Blob) -> Result<Bytes> {
+        Err(crate::Error::Computer(format!("a live world has no logged body {}", body.hash)))
+    }
+
+    fn entropy(&self) -> BTreeMap<String, Bytes> {
+        BTreeMap::new()
+    }
+
+    fn first_free_exchange(&self) -> ExchangeId {
+        0
+    }
+}

@@ -1,0 +1,70 @@
+//! Traffic with a model, in no provider's terms.
+
+use serde::{Deserialize, Serialize};
+
+use super::Headers;
+use crate::Frame;
+
+/// One attempt to ask a model.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ModelRequest {
+    pub provider: String,
+    pub model: String,
+    pub url: String,
+    /// Without credentials.
+    pub headers: Headers,
+    /// Counts from 1, and rises with each retry.
+    pub attempt: u32,
+    /// The body is this many parts of the run's previous request body, followed by `parts`. A provider that resends
+    /// its history thus costs no more than one that does not.
+    pub kept_parts: u32,
+    pub parts: Vec<BodyPart>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum BodyPart {
+    Text(String),
+    /// Stands for the frame as a PNG in base64.
+    Image(Frame),
+}
+
+/// What came of the latest request.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ModelResponse {
+    /// Absent when no HTTP response came.
+    pub status: Option<u16>,
+    pub headers: Headers,
+    pub body: String,
+    /// Why the attempt failed.
+    pub error: Option<String>,
+    pub latency_ms: u32,
+    pub usage: Usage,
+}
+
+/// Tokens by how they are billed. No token is counted twice.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    pub input: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    /// Reasoning included.
+    pub output: u64,
+}
+
+/// The provider asked for a person's consent to the next action.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SafetyCheck {
+    pub code: String,
+    pub message: String,
+    pub approved: bool,
+    pub answered_by: Answerer,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Answerer {
+    Person,
+    /// `--yes`
+    Flag,
+    /// Nobody was there to ask.
+    Nobody,
+}
