@@ -3,7 +3,9 @@
 pub mod browser;
 mod computer;
 mod decider;
+pub mod describe;
 mod error;
+pub mod keys;
 mod session;
 mod world;
 
