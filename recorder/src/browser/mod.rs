@@ -1,6 +1,7 @@
 //! A Chromium whose clock, randomness and network belong to the run.
 
 mod options;
+pub mod proxy;
 
 pub use options::{BrowserOptions, NetworkPolicy, fresh_setup};
 use reenact_store::{RunWriter, event::BrowserSetup};
