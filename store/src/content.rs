@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
+/// The largest frame: twice an 8K screen.
+pub(crate) const MAX_PIXELS: u64 = 1 << 26;
+
 /// A BLAKE3 hash.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Hash(pub [u8; 32]);
@@ -119,7 +122,9 @@ impl Pixels {
         let mut decoder = png::Decoder::new(Cursor::new(png));
         decoder.set_transformations(png::Transformations::normalize_to_color8());
         let mut reader = decoder.read_info().map_err(unreadable)?;
-        let size = reader.output_buffer_size().ok_or_else(|| Error::Image("it is too large".into()))?;
+        let fits = u64::from(reader.info().width) * u64::from(reader.info().height) <= MAX_PIXELS;
+        let size =
+            reader.output_buffer_size().filter(|_| fits).ok_or_else(|| Error::Image("it is too large".into()))?;
         let mut data = vec![0; size];
         let info = reader.next_frame(&mut data).map_err(unreadable)?;
         let rgb = match info.color_type {

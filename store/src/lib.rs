@@ -1,10 +1,23 @@
 //! The reenact log: events, frames and bodies in one SQLite file.
+//!
+//! [`RunWriter`] appends a run and [`Log`] reads runs back. `docs/log-format.md` describes the file.
 
 mod content;
+mod db;
 mod error;
 pub mod event;
+mod format;
+mod liveness;
+mod reader;
+mod removal;
+mod run;
+mod summary;
 mod writer;
 
 pub use content::{Blob, Frame, Hash, Pixels};
-pub use error::{Error, Result};
-pub use writer::RunWriter;
+pub use error::{Error, Fault, Result};
+pub use reader::Log;
+pub use removal::{remove_runs, trim_to};
+pub use run::{Run, RunStep};
+pub use summary::{RunStatus, RunSummary};
+pub use writer::{Listener, RunWriter, WriterOptions, new_run_id};

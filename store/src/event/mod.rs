@@ -3,12 +3,14 @@
 mod action;
 mod model;
 mod observation;
+mod reference;
 mod run;
 mod world;
 
 pub use action::*;
 pub use model::*;
 pub use observation::*;
+pub use reference::*;
 pub use run::*;
 use serde::{Deserialize, Serialize};
 pub use world::*;

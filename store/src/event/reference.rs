@@ -1,0 +1,38 @@
+//! The blobs and frames that an event refers to.
+
+use super::{BodyPart, Event, Input, Notice, Outcome, Request};
+use crate::{Blob, Frame, Hash};
+
+#[derive(Debug, Clone, Copy)]
+pub enum Reference<'a> {
+    Blob(&'a Blob),
+    Frame(&'a Frame),
+}
+
+impl Reference<'_> {
+    pub fn hash(&self) -> Hash {
+        match self {
+            Self::Blob(blob) => blob.hash,
+            Self::Frame(frame) => frame.hash,
+        }
+    }
+}
+
+impl Event {
+    pub fn references(&self) -> Vec<Reference<'_>> {
+        match self {
+            Self::Outcome(Outcome { observation: Some(seen), .. }) => {
+                vec![Reference::Frame(&seen.frame), Reference::Blob(&seen.text), Reference::Blob(&seen.controls)]
+            }
+            Self::ModelRequest(request) => request
+                .parts
+                .iter()
+                .filter_map(|part| if let BodyPart::Image(frame) = part { Some(Reference::Frame(frame)) } else { None })
+                .collect(),
+            Self::Request(Request { body: Some(blob), .. })
+            | Self::Input(Input::Response { body: blob, .. })
+            | Self::Notice(Notice::Download { content: blob, .. }) => vec![Reference::Blob(blob)],
+            _ => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Frames and blobs as they are stored: alone, or as a difference from a base.
+
+use bytes::Bytes;
+
+use super::{Effort, compress, decompress, patch};
+use crate::{Fault, Hash, Pixels, Result};
+
+pub const MAX_BLOB_BYTES: usize = 900 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Codec {
+    /// A blob that does not compress.
+    Raw = 0,
+    /// A blob, with its base as the prefix.
+    Zstd = 1,
+    /// A frame as it was captured, until it is packed.
+    Png = 2,
+    Patch = 3,
+}
+
+impl Codec {
+    pub fn from_number(number: u8) -> Option<Self> {
+        [Self::Raw, Self::Zstd, Self::Png, Self::Patch].get(usize::from(number)).copied()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Content {
+    Blob(Bytes),
+    Frame(Pixels),
+}
+
+impl Content {
+    pub fn hash(&self) -> Hash {
+        match self {
+            Self::Blob(bytes) => Hash::of(bytes),
+            Self::Frame(pixels) => pixels.hash(),
+        }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Blob(bytes) => bytes,
+            Self::Frame(pixels) => &pixels.rgb,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Stored {
+    /// Of the decoded content.
+    pub hash: Hash,
+    pub base: Option<Hash>,
+    pub codec: Codec,
+    pub data: Bytes,
+}
+
+impl Stored {
+    /// Leaves out a `base` of another kind or size.
+    pub fn pack(hash: Hash, content: &Content, base: Option<(Hash, &Content)>, effort: Effort) -> Self {
+        let stored = |base, codec, data: Vec<u8>| Self { hash, base, codec, data: data.into() };
+        match (content, base) {
+            (Content::Frame(pixels), Some((base, Content::Frame(before))))
+                if (pixels.width, pixels.height) == (before.width, before.height) =>
+            {
+                stored(Some(base), Codec::Patch, patch::make(pixels, Some(before), effort))
+            }
+            (Content::Frame(pixels), _) => stored(None, Codec::Patch, patch::make(pixels, None, effort)),
+            (Content::Blob(bytes), Some((base, Content::Blob(before)))) => {
+                stored(Some(base), Codec::Zstd, compress(bytes, before, effort))
+            }
+            (Content::Blob(bytes), _) => match compress(bytes, &[], effort) {
+                data if data.len() < bytes.len() - bytes.len() / 64 => stored(None, Codec::Zstd, data),
+                _ => Self { hash, base: None, codec: Codec::Raw, data: bytes.clone() },
+            },
+        }
+    }
+
+    /// `base` is the decoded content of `self.base`. The caller compares the result with `self.hash`.
+    pub fn unpack(&self, base: Option<Content>) -> Result<Content, Fault> {
+        let blob = |prefix: &[u8]| Ok(Content::Blob(decompress(&self.data, prefix, MAX_BLOB_BYTES)?.into()));
+        match (self.codec, base) {
+            (Codec::Raw, None) => Ok(Content::Blob(self.data.clone())),
+            (Codec::Zstd, None) => blob(&[]),
+            (Codec::Zstd, Some(Content::Blob(base))) => blob(&base),
+            (Codec::Png, None) => {
+                Pixels::from_png(&self.data).map(Content::Frame).map_err(|error| Fault::Damaged(error.to_string()))
+            }
+            (Codec::Patch, None) => patch::apply(&self.data, None).map(Content::Frame),
+            (Codec::Patch, Some(Content::Frame(base))) => patch::apply(&self.data, Some(base)).map(Content::Frame),
+            _ => Err(Fault::Damaged("its base is of the wrong kind".into())),
+        }
+    }
+
+    /// Lets a row be checked, and so shared or copied, without decoding it.
+    pub fn checksum(&self) -> [u8; 8] {
+        let mut checksum = [0; 8];
+        let header = super::encode(&(self.hash, self.base, self.codec as u8));
+        blake3::Hasher::new().update(&header).update(&self.data).finalize_xof().fill(&mut checksum);
+        checksum
+    }
+}

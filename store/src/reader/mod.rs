@@ -1,0 +1,233 @@
+//! Reading a log. Everything that is handed out has been checked against the hash chain.
+
+pub(crate) mod loader;
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use bytes::Bytes;
+use loader::Loader;
+use rusqlite::Connection;
+
+use crate::{
+    Blob, Fault, Frame, Hash, Pixels, Result, Run, RunStatus, RunSummary,
+    db::{self, batches, runs, runs::RunRow},
+    event::{BodyPart, Entry, Event, Reference, RunKind},
+    format::{batch, content::Content},
+    liveness,
+};
+
+/// A log that is open for reading only. It sees what writers commit while it is open.
+pub struct Log {
+    path: PathBuf,
+    real_path: PathBuf,
+    db: Mutex<Connection>,
+    loader: Loader,
+}
+
+impl Log {
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let (db, real_path) = db::open_to_read(path).map_err(|fault| fault.at(path))?;
+        Ok(Self { path: path.to_owned(), real_path, db: Mutex::new(db), loader: Loader::default() })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Oldest first.
+    pub fn runs(&self) -> Result<Vec<RunSummary>> {
+        self.locating(|| self.query(runs::all)?.into_iter().map(|run| self.current_summary(run)).collect())
+    }
+
+    /// The newest finished recording of each name, oldest first.
+    pub fn baselines(&self) -> Result<Vec<RunSummary>> {
+        let mut names = HashSet::new();
+        let newest_first = self.runs()?.into_iter().rev();
+        let mut baselines: Vec<_> =
+            newest_first.filter(|run| run.can_be_baseline() && names.insert(run.name.clone())).collect();
+        baselines.reverse();
+        Ok(baselines)
+    }
+
+    /// Resolves `last`, an id, a name or the start of an id, in that order. A name means its baseline.
+    pub fn find(&self, wanted: &str) -> Result<Option<RunSummary>> {
+        let mut runs = self.runs()?;
+        if wanted == "last" {
+            return Ok(runs.pop());
+        }
+        let mut named = runs.iter().rev().filter(|run| run.name == wanted && run.kind == RunKind::Recording);
+        let found =
+            runs.iter().find(|run| run.id == wanted).or_else(|| named.clone().find(|run| run.can_be_baseline()));
+        if found.is_some() {
+            return Ok(found.cloned());
+        }
+        if let Some(run) = named.next() {
+            return Err(Fault::NoBaseline { name: run.name.clone(), id: run.id.clone() }.at(&self.path));
+        }
+        runs.retain(|run| !wanted.is_empty() && run.id.starts_with(wanted));
+        if runs.len() > 1 {
+            let ids = runs.into_iter().rev().take(8).map(|run| run.id).collect();
+            return Err(Fault::Ambiguous { prefix: wanted.to_owned(), ids }.at(&self.path));
+        }
+        Ok(runs.pop())
+    }
+
+    pub fn entries(&self, id: &str) -> Result<Vec<Entry>> {
+        self.locating(|| Ok(self.collect(id)?.1))
+    }
+
+    pub fn run(&self, id: &str) -> Result<Run> {
+        let (row, entries) = self.locating(|| self.collect(id))?;
+        let status = match row.summary.sealed {
+            true => row.summary.status,
+            false if self.locating(|| self.current_summary(row))?.status == RunStatus::Interrupted => {
+                RunStatus::Interrupted
+            }
+            // Also when it has ended since, because these entries lack its end.
+            false => RunStatus::Running,
+        };
+        Run::from_entries(entries, status)
+    }
+
+    pub fn blob(&self, blob: &Blob) -> Result<Bytes> {
+        self.locating(|| self.load_blob(&self.loader, blob))
+    }
+
+    pub fn text(&self, blob: &Blob) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.blob(blob)?).into_owned())
+    }
+
+    pub fn pixels(&self, frame: &Frame) -> Result<Pixels> {
+        self.locating(|| self.load_frame(&self.loader, frame))
+    }
+
+    /// Rebuilds the body of the model request that is event `seq` among a run's `entries`.
+    pub fn model_request_body<'a>(&self, entries: impl IntoIterator<Item = &'a Entry>, seq: u64) -> Result<String> {
+        let mut parts = Vec::new();
+        for entry in entries.into_iter().take_while(|entry| entry.seq <= seq) {
+            let Event::ModelRequest(request) = &entry.event else { continue };
+            if request.kept_parts as usize > parts.len() {
+                let what = format!("event {} keeps more of the previous request than there is", entry.seq);
+                return Err(Fault::Damaged(what).at(&self.path));
+            }
+            parts.truncate(request.kept_parts as usize);
+            parts.extend(&request.parts);
+        }
+        let mut body = String::new();
+        for part in parts {
+            match part {
+                BodyPart::Text(text) => body.push_str(text),
+                BodyPart::Image(frame) => BASE64_STANDARD.encode_string(self.pixels(frame)?.to_png(), &mut body),
+            }
+        }
+        Ok(body)
+    }
+
+    /// Checks a run's chain, its index entry and each of its blobs and frames. The error names the first fault.
+    pub fn verify(&self, id: &str) -> Result<()> {
+        let (loader, mut checked) = (Loader::default(), HashSet::new());
+        let check = |entry: Entry| {
+            for reference in entry.event.references().into_iter().filter(|found| checked.insert(found.hash())) {
+                match reference {
+                    Reference::Blob(blob) => self.load_blob(&loader, blob).map(drop),
+                    Reference::Frame(frame) => self.load_frame(&loader, frame).map(drop),
+                }
+                .map_err(|fault| fault.within(format!("event {}", entry.seq)))?;
+            }
+            Ok(())
+        };
+        self.locating(|| self.read_events(id, check).map(drop))
+    }
+
+    /// Checks SQLite's own structures, which takes time in proportion to the whole log.
+    pub fn verify_file(&self) -> Result<()> {
+        self.locating(|| self.query(db::check_integrity))
+    }
+
+    fn collect(&self, id: &str) -> Result<(RunRow, Vec<Entry>), Fault> {
+        let mut entries = Vec::new();
+        let row = self.read_events(id, |entry| {
+            entries.push(entry);
+            Ok(())
+        })?;
+        Ok((row, entries))
+    }
+
+    fn read_events(&self, id: &str, mut each: impl FnMut(Entry) -> Result<(), Fault>) -> Result<RunRow, Fault> {
+        let mut read = || {
+            let (row, batches) = self.query(|db| {
+                let row = runs::get(db, id)?;
+                batches::of_run(db, &row).map(|batches| (row, batches))
+            })?;
+            let mut summary = None;
+            batch::read(&batches, row.chain, |entry| {
+                match (&mut summary, &entry.event) {
+                    (None, Event::RunStarted(start)) => summary = Some(RunSummary::new(start, entry.unix_ms)),
+                    (Some(summary), _) if !summary.sealed => summary.count(&entry),
+                    _ => return Err(Fault::Damaged(format!("event {} lies outside the run", entry.seq))),
+                }
+                each(entry)
+            })?;
+            let agrees = summary.as_ref() == Some(&row.summary);
+            agrees.then_some(row).ok_or_else(|| Fault::Damaged("its index entry disagrees with its events".into()))
+        };
+        read().map_err(|fault| fault.within(format!("run {id}")))
+    }
+
+    fn current_summary(&self, run: RunRow) -> Result<RunSummary, Fault> {
+        if run.summary.sealed || liveness::is_being_written(&self.real_path, run.key) {
+            return Ok(run.summary);
+        }
+        // The writer may have sealed the run and left since the row was read.
+        let summary = self.query(|db| runs::get(db, &run.summary.id))?.summary;
+        Ok(if summary.sealed { summary } else { RunSummary { status: RunStatus::Interrupted, ..summary } })
+    }
+
+    fn load_blob(&self, loader: &Loader, blob: &Blob) -> Result<Bytes, Fault> {
+        self.load(loader, "blob", blob.hash, |content| match content {
+            Content::Blob(bytes) if bytes.len() as u64 == blob.len => Some(bytes),
+            _ => None,
+        })
+    }
+
+    fn load_frame(&self, loader: &Loader, frame: &Frame) -> Result<Pixels, Fault> {
+        self.load(loader, "frame", frame.hash, |content| match content {
+            Content::Frame(pixels) if (pixels.width, pixels.height) == (frame.width, frame.height) => Some(pixels),
+            _ => None,
+        })
+    }
+
+    fn load<T>(&self, loader: &Loader, kind: &str, hash: Hash, fit: impl Fn(Content) -> Option<T>) -> Result<T, Fault> {
+        self.query(|db| loader.fetch(db, hash))
+            .and_then(|fetched| loader.decode(fetched))
+            .and_then(|content| fit(content).ok_or_else(|| Fault::Damaged("it has the wrong size".into())))
+            .map_err(|fault| fault.within(format!("{kind} {hash:?}")))
+    }
+
+    fn query<T>(&self, query: impl FnOnce(&Connection) -> Result<T, Fault>) -> Result<T, Fault> {
+        let db = lock(&self.db);
+        let transaction = db::read(&db)?;
+        query(&transaction)
+    }
+
+    fn locating<T>(&self, work: impl FnOnce() -> Result<T, Fault>) -> Result<T> {
+        work().map_err(|fault| fault.at(&self.path))
+    }
+}
+
+impl std::fmt::Debug for Log {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Log({})", self.path.display())
+    }
+}
+
+/// None of this crate's locks guards anything that a panic could leave half changed.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

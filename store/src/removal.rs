@@ -1,0 +1,93 @@
+//! Removing runs, and the content that only they used.
+
+use std::{fs, path::Path};
+
+use rusqlite::Connection;
+
+use crate::{
+    Fault, Hash, Result,
+    db::{self, Tables, batches, contents, runs},
+    format::{Effort, content::Stored},
+    liveness,
+    reader::loader::Loader,
+};
+
+/// Removes all of the runs or none, and gives their space back. Takes whole ids.
+pub fn remove_runs(path: &Path, ids: &[impl AsRef<str>]) -> Result<()> {
+    change(path, true, |db, real_path| {
+        let transaction = db::write(db)?;
+        let key_of = |id: &str| match runs::key_of(db, id)? {
+            Some(run) if liveness::is_being_written(real_path, run) => Err(Fault::StillRunning(id.to_owned())),
+            found => found.ok_or_else(|| Fault::UnknownRun(id.to_owned())),
+        };
+        let keys = ids.iter().map(|id| key_of(id.as_ref())).collect::<Result<Vec<_>, _>>()?;
+        remove(db, real_path, &keys, Effort::Thorough)?;
+        transaction.commit()?;
+        db::erase_wal(db)
+    })
+}
+
+/// Once the log is over `max_bytes`, removes its oldest runs until it is a quarter below. The newest run and those
+/// that are being written stay.
+pub fn trim_to(path: &Path, max_bytes: u64) -> Result<()> {
+    if !fs::metadata(path).is_ok_and(|file| file.len() > max_bytes) {
+        return Ok(());
+    }
+    change(path, false, |db, real_path| {
+        let transaction = db::write(db)?;
+        let mut keys = runs::keys(db)?;
+        keys.pop();
+        for run in keys.into_iter().filter(|run| !liveness::is_being_written(real_path, *run)) {
+            if db::size(db)? <= max_bytes - max_bytes / 4 {
+                break;
+            }
+            remove(db, real_path, &[run], Effort::Quick)?;
+        }
+        Ok(transaction.commit()?)
+    })
+}
+
+fn change(path: &Path, durable: bool, work: impl FnOnce(&Connection, &Path) -> Result<(), Fault>) -> Result<()> {
+    let (db, real_path) = db::open_to_change(path, durable).map_err(|fault| fault.at(path))?;
+    let result = work(&db, &real_path);
+    db::close(db, &real_path);
+    result.map_err(|fault| fault.at(path))
+}
+
+fn remove(db: &Connection, path: &Path, keys: &[i64], effort: Effort) -> Result<(), Fault> {
+    let mut released = Vec::new();
+    for &run in keys {
+        for hash in contents::used_by(db, run)? {
+            contents::delete_use(db, run, hash)?;
+            released.push(hash);
+        }
+        batches::delete(db, Tables::Shared, run)?;
+        db::drop_draft(db, run)?;
+        runs::delete(db, run)?;
+        liveness::clear(path, run);
+    }
+    delete_unused(db, &released, effort)
+}
+
+/// Deletes those of the shared rows that no run uses. A row that stays and had one of them as its base is stored whole.
+pub(crate) fn delete_unused(db: &Connection, candidates: &[Hash], effort: Effort) -> Result<(), Fault> {
+    let (loader, mut unused) = (Loader::default(), Vec::new());
+    for &hash in candidates {
+        if contents::is_used(db, hash)? {
+            continue;
+        }
+        unused.push(hash);
+        for dependent in contents::dependents(db, Tables::Shared, hash)? {
+            if !contents::is_used(db, dependent)? {
+                continue;
+            }
+            match loader.load(db, dependent) {
+                Ok(content) => contents::put(db, Tables::Shared, &Stored::pack(dependent, &content, None, effort))?,
+                // It is lost already, and must not keep damaged runs from being removed.
+                Err(Fault::Damaged(_)) => {}
+                Err(fault) => return Err(fault),
+            }
+        }
+    }
+    unused.into_iter().try_for_each(|hash| contents::delete(db, Tables::Shared, hash))
+}

@@ -1,0 +1,139 @@
+//! An unsealed run in the file, and the transactions that take it from its first event to its seal.
+
+use std::path::{Path, PathBuf};
+
+use rusqlite::Connection;
+
+use super::{WriterOptions, intake::Intake, packer::Packer};
+use crate::{
+    Fault, Result, RunSummary,
+    db::{self, Tables, batches, contents, runs, runs::RunRow},
+    event::{Entry, Event, RunKind},
+    format::{
+        Effort,
+        batch::{self, Batch, BatchWriter, Chain},
+        content::Stored,
+    },
+    liveness::{self, WriterLock},
+};
+
+pub struct Draft {
+    db: Connection,
+    path: PathBuf,
+    row: RunRow,
+    effort: Effort,
+    intake: Intake,
+    packer: Packer,
+    lock: WriterLock,
+}
+
+impl Draft {
+    pub fn create(path: &Path, first: &Entry, options: &WriterOptions) -> Result<Self> {
+        let open_source = |source: &Path| db::open_to_read(source).map(|(db, _)| db).map_err(|fault| fault.at(source));
+        let source = options.source.as_deref().map(open_source).transpose()?;
+        let open = || {
+            let effort = if options.durable { Effort::Thorough } else { Effort::Quick };
+            let packer = Packer::start(effort)?;
+            let (db, path) = db::create(path, options.durable)?;
+            match begin(&db, &path, first, options.replace) {
+                Ok((row, lock)) => {
+                    let intake = Intake::new(row.key, source, options.durable);
+                    Ok(Self { db, path, row, effort, intake, packer, lock })
+                }
+                Err(fault) => {
+                    db::close(db, &path);
+                    Err(fault)
+                }
+            }
+        };
+        open().map_err(|fault: Fault| fault.at(path))
+    }
+
+    pub fn append(&mut self, entries: &[Entry]) -> Result<(), Fault> {
+        let new_batches = extend(&mut self.row, entries)?;
+        let arrivals = self.intake.prepare(&self.db, entries.iter().map(|entry| &entry.event))?;
+        let transaction = db::write(&self.db)?;
+        self.swap_in(self.packer.ready())?;
+        let jobs = self.intake.store(&self.db, arrivals)?;
+        batches::append(&self.db, &self.row, &new_batches)?;
+        runs::update(&self.db, &self.row)?;
+        transaction.commit()?;
+        jobs.into_iter().for_each(|job| self.packer.submit(job));
+        Ok(())
+    }
+
+    /// Ends the run with `end`, and moves it to the shared tables in as few batches as fit.
+    pub fn seal(&mut self, end: &Entry) -> Result<(), Fault> {
+        let mut merged = BatchWriter::new(Chain::START, self.effort);
+        self.read_events(|entry| merged.push(&entry))?;
+        merged.push(end)?;
+        let (merged, chain) = merged.finish();
+        let packed = self.packer.finish();
+
+        let (db, run, draft) = (&self.db, self.row.key, self.row.tables());
+        let transaction = db::write(db)?;
+        self.swap_in(packed)?;
+        for hash in contents::hashes(db, draft)? {
+            let stored = contents::get(db, draft, hash)?;
+            contents::delete(db, draft, hash)?;
+            if let (Some(stored), false) = (stored, contents::has(db, Tables::Shared, hash)?) {
+                contents::put(db, Tables::Shared, &stored)?;
+            }
+            contents::add_use(db, run, hash)?;
+        }
+        db::drop_draft(db, run)?;
+        self.row.chain = chain;
+        self.row.summary.count(end);
+        batches::append(db, &self.row, &merged)?;
+        runs::update(db, &self.row)?;
+        Ok(transaction.commit()?)
+    }
+
+    pub fn close(self) {
+        // The source may be this very log.
+        drop((self.intake, self.lock));
+        db::close(self.db, &self.path);
+    }
+
+    fn read_events(&self, each: impl FnMut(Entry) -> Result<(), Fault>) -> Result<(), Fault> {
+        batch::read(&batches::of_run(&self.db, &self.row)?, self.row.chain, each)
+    }
+
+    fn swap_in(&self, packed: Vec<Stored>) -> Result<(), Fault> {
+        packed.iter().try_for_each(|stored| contents::put(&self.db, self.row.tables(), stored))
+    }
+}
+
+fn begin(db: &Connection, path: &Path, first: &Entry, replace: bool) -> Result<(RunRow, WriterLock), Fault> {
+    let Event::RunStarted(start) = &first.event else { unreachable!("the writer makes the first event") };
+    let transaction = db::write(db)?;
+    if start.kind == RunKind::Recording
+        && !replace
+        && runs::all(db)?.iter().any(|run| run.summary.name == start.name && run.summary.can_be_baseline())
+    {
+        return Err(Fault::NameTaken(start.name.clone()));
+    }
+    for run in runs::unsealed(db)?.into_iter().filter(|run| !liveness::is_being_written(path, *run)) {
+        liveness::clear(path, run);
+    }
+    let mut row = runs::insert(db, RunSummary::new(start, first.unix_ms))?;
+    let lock = WriterLock::acquire(path, row.key)?;
+    db::create_draft(db, row.key)?;
+    let new_batches = extend(&mut row, std::slice::from_ref(first))?;
+    batches::append(db, &row, &new_batches)?;
+    runs::update(db, &row)?;
+    transaction.commit()?;
+    Ok((row, lock))
+}
+
+/// Moves `row` past `entries`, and returns them as batches.
+fn extend(row: &mut RunRow, entries: &[Entry]) -> Result<Vec<Batch>, Fault> {
+    let mut writer = BatchWriter::new(row.chain, Effort::Quick);
+    for entry in entries {
+        writer.push(entry)?;
+        row.summary.count(entry);
+    }
+    let (batches, chain) = writer.finish();
+    row.chain = chain;
+    Ok(batches)
+}

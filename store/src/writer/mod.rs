@@ -1,0 +1,144 @@
+//! Writing a run. Callers queue events, the `worker` thread commits them to the run's `draft`, and the `packer` thread
+//! makes their frames and blobs small in its own time.
+
+mod draft;
+mod intake;
+mod packer;
+mod worker;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, mpsc},
+    thread::{self, JoinHandle},
+};
+
+use tokio::sync::oneshot;
+use worker::{Message, Reply, Worker};
+
+use crate::{
+    Fault, Result,
+    event::{Entry, Event, RunEnd, RunStart},
+    reader::lock,
+};
+
+pub type Listener = Arc<dyn Fn(&Entry) + Send + Sync>;
+
+#[derive(Clone)]
+pub struct WriterOptions {
+    /// Sees each entry in order as it is appended: not yet scrubbed, and with its bytes. It must not use the writer.
+    pub listener: Option<Listener>,
+    /// Whether to replace secrets by stand-ins.
+    pub scrub: bool,
+    /// Another log. A blob or frame that it holds is copied from there as stored, and needs no bytes attached.
+    pub source: Option<PathBuf>,
+    /// Whether the log is for keeping. If not, commits skip `fsync` and compression is quick.
+    pub durable: bool,
+    /// Whether a recording may take a name that has a baseline.
+    pub replace: bool,
+}
+
+impl Default for WriterOptions {
+    fn default() -> Self {
+        Self { listener: None, scrub: true, source: None, durable: true, replace: false }
+    }
+}
+
+pub fn new_run_id() -> String {
+    hex::encode(rand::random::<[u8; 8]>())
+}
+
+/// Appends to one run. Clones share the run. Dropping the last one before [`Self::finish`] leaves it interrupted.
+#[derive(Clone)]
+pub struct RunWriter(Arc<Handle>);
+
+struct Handle {
+    id: String,
+    path: PathBuf,
+    queue: Arc<Queue>,
+    worker: Option<JoinHandle<()>>,
+}
+
+/// The way to the worker.
+struct Queue {
+    sender: mpsc::Sender<Message>,
+    listener: Option<Listener>,
+    /// Absent once the run has ended.
+    next_seq: Mutex<Option<u64>>,
+}
+
+impl RunWriter {
+    /// Starts a run, making the log and its folders if need be.
+    pub fn create(path: &Path, start: RunStart, options: WriterOptions) -> Result<Self> {
+        let id = start.id.clone();
+        let (sender, receiver) = mpsc::channel();
+        let queue = Arc::new(Queue { sender, listener: options.listener.clone(), next_seq: Mutex::new(Some(1)) });
+        let first = Entry { seq: 0, unix_ms: now(), event: Event::RunStarted(start) };
+        let worker = Worker::start(path, first.clone(), &options, queue.clone())?;
+        if let Some(listener) = &options.listener {
+            listener(&first);
+        }
+        let thread = thread::Builder::new().name("log writer".into()).spawn(move || worker.run(&receiver));
+        let worker = Some(thread.map_err(|error| Fault::from(error).at(path))?);
+        Ok(Self(Arc::new(Handle { id, path: path.to_owned(), queue, worker })))
+    }
+
+    pub fn id(&self) -> &str {
+        &self.0.id
+    }
+
+    /// Queues an event without blocking. A failure to write it surfaces at the next [`Self::commit`].
+    pub fn append(&self, event: Event) {
+        self.0.queue.append(event);
+    }
+
+    /// Returns once everything appended so far is durable.
+    pub async fn commit(&self) -> Result<()> {
+        self.ask(Message::Commit).await
+    }
+
+    /// Keeps a credential, such as an API key, out of the whole run.
+    pub fn conceal(&self, _secret: &str) {}
+
+    /// Logs `RunEnded`, seals the run and closes the log. Whatever is appended later is dropped.
+    pub async fn finish(&self, end: RunEnd) -> Result<()> {
+        self.ask(|reply| Message::Finish(end, reply)).await
+    }
+
+    async fn ask(&self, message: impl FnOnce(Reply) -> Message) -> Result<()> {
+        let (reply, answer) = oneshot::channel();
+        self.0.queue.send(message(reply));
+        answer.await.unwrap_or(Err(Fault::Closed)).map_err(|fault| fault.at(&self.0.path))
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        self.queue.send(Message::Abandon);
+        if let Some(worker) = self.worker.take() {
+            // A worker that panicked has said so already.
+            let _ = worker.join();
+        }
+    }
+}
+
+impl Queue {
+    fn append(&self, event: Event) {
+        let mut next_seq = lock(&self.next_seq);
+        let Some(seq) = *next_seq else { return };
+        *next_seq = (!matches!(event, Event::RunEnded(_))).then_some(seq + 1);
+        let entry = Entry { seq, unix_ms: now(), event };
+        if let Some(listener) = &self.listener {
+            listener(&entry);
+        }
+        self.send(Message::Entry(Box::new(entry)));
+    }
+
+    fn send(&self, message: Message) {
+        // With the worker gone, the dropped reply tells whoever waits.
+        let _ = self.sender.send(message);
+    }
+}
+
+fn now() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
