@@ -118,7 +118,7 @@ fn quoted_up_to(text: &str, max_chars: usize) -> String {
 }
 
 /// Keeps `text` on one line and unable to steer a terminal or to reorder what follows it.
-pub(crate) fn escaped(text: &str, max_chars: usize) -> String {
+pub fn escaped(text: &str, max_chars: usize) -> String {
     let mut chars = text.chars();
     let mut shown = String::new();
     for character in chars.by_ref().take(max_chars) {

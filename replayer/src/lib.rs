@@ -1,1 +1,19 @@
+//! Does a recorded run again without the model or the network, and says how two runs differ.
+//!
+//! `docs/verdicts.md` describes what is compared and how requests are matched.
 
+mod diff;
+mod error;
+mod events;
+pub mod har;
+mod matching;
+mod recorded;
+mod replay;
+
+pub use diff::{
+    Answer, Cause, Diff, Difference, Hunk, LineDiff, Note, Region, RequestSummary, Signal, Signals, StepDiff, Unpaired,
+    Verdict, diff, highlight,
+};
+pub use error::{Error, Result};
+pub use recorded::{RecordedDecider, RecordedWorld};
+pub use replay::{OnPause, OnStep, Progress, ReplayOptions, Replayed, replay};

@@ -1,0 +1,256 @@
+//! Compares two runs step by step. Nothing but the two runs decides the result.
+
+mod finding;
+mod lines;
+mod notices;
+mod pairing;
+mod pixels;
+mod signals;
+mod traffic;
+mod wording;
+
+use std::collections::BTreeSet;
+
+pub use finding::{Answer, Cause, Diff, Difference, Note, RequestSummary, StepDiff, Unpaired, Verdict};
+pub use lines::{Hunk, LineDiff};
+pub use pixels::Region;
+use reenact_recorder::describe;
+use reenact_store::{
+    Blob, Frame, Log, Run, RunStep,
+    event::{Event, Notice, Observation, Renderer, RunEnd, RunKind, SecretKind},
+};
+pub use signals::{Signal, Signals};
+
+use self::{pairing::without_blob_ids, traffic::Traffic};
+use crate::{Result, events};
+
+/// The setting under which a replay logs the step that it was asked to pause at.
+pub(crate) const PAUSE_SETTING: &str = "pause_at";
+
+type Side<'a> = (&'a Log, &'a Run);
+
+/// A recording is always the left side of a diff with its own replay, whichever is given first.
+pub fn diff(left: (&Log, &Run), right: (&Log, &Run), signals: Signals) -> Result<Diff> {
+    let (left, right) = oriented(left, right);
+    let comparison = Comparison::new(left, right, signals);
+    let mut steps: Vec<StepDiff> = Vec::new();
+    let mut halted = false;
+    for index in 0..events::finished_steps(left.1).len().max(events::finished_steps(right.1).len()) {
+        let step = comparison.step(index, halted)?;
+        halted = step.verdict >= Verdict::Failed;
+        steps.push(step);
+    }
+    let verdicts = steps.iter().map(|step| step.verdict).filter(|&verdict| verdict != Verdict::Skipped);
+    let best = if comparison.notes.is_empty() && comparison.paused_at.is_none() {
+        Verdict::Identical
+    } else {
+        Verdict::Equivalent
+    };
+    let verdict = verdicts.max().map_or(Verdict::Failed, |worst| worst.max(best));
+    let mut notes = comparison.notes;
+    notes.extend(comparison.paused_at.map(|step| Note::PausedAt { step }));
+    let likely_causes = if verdict.passes() { Vec::new() } else { likely_causes([left.1, right.1]) };
+    Ok(Diff { verdict, left: left.1.start.id.clone(), right: right.1.start.id.clone(), steps, notes, likely_causes })
+}
+
+/// A PNG of the right run's frame at `step`, faded, with the pixels that differ in red. `None` unless both runs have a
+/// frame there, and of one size.
+pub fn highlight(left: (&Log, &Run), right: (&Log, &Run), step: u32) -> Result<Option<Vec<u8>>> {
+    let (left, right) = oriented(left, right);
+    let frames = [left.1, right.1].map(|run| Some(&run.steps.get(step as usize)?.observation.as_ref()?.frame));
+    match frames {
+        [Some(before), Some(after)] if size(before) == size(after) => {
+            Ok(Some(pixels::highlight(&left.0.pixels(before)?, &right.0.pixels(after)?).to_png()))
+        }
+        _ => Ok(None),
+    }
+}
+
+fn oriented<'a>(left: Side<'a>, right: Side<'a>) -> (Side<'a>, Side<'a>) {
+    if replays(left.1, right.1) { (right, left) } else { (left, right) }
+}
+
+fn replays(run: &Run, recording: &Run) -> bool {
+    run.start.kind == RunKind::Replay && run.start.parent.as_ref() == Some(&recording.start.id)
+}
+
+struct Comparison<'a> {
+    left: Side<'a>,
+    right: Side<'a>,
+    signals: Signals,
+    is_replay: bool,
+    compares_pixels: bool,
+    /// Set only if that left steps out.
+    paused_at: Option<u32>,
+    traffic: Option<Traffic<'a>>,
+    /// Those that keep every step from being identical.
+    notes: Vec<Note>,
+}
+
+impl<'a> Comparison<'a> {
+    fn new(left: Side<'a>, right: Side<'a>, signals: Signals) -> Self {
+        let is_replay = replays(right.1, left.1);
+        let [expected, ran] = [left.1, right.1].map(|run| events::finished_steps(run).len());
+        let pause: Option<u32> = right.1.start.settings.get(PAUSE_SETTING).and_then(|step| step.parse().ok());
+        let renderers = left.1.renderer.as_ref().zip(right.1.renderer.as_ref());
+        let other_renderer = renderers.filter(|(a, b)| signals.contains(Signal::Pixels) && !a.draws_like(b));
+        let notes = [
+            signals.left_out().map(|signals| Note::SignalsLeftOut { signals }),
+            other_renderer.map(|(a, b)| Note::OtherRenderer { cause: renderer_difference(a, b) }),
+        ];
+        Self {
+            left,
+            right,
+            signals,
+            is_replay,
+            compares_pixels: signals.contains(Signal::Pixels) && other_renderer.is_none(),
+            paused_at: pause.filter(|&step| is_replay && step as usize + 1 == ran && ran < expected),
+            traffic: signals
+                .contains(Signal::Requests)
+                .then(|| Traffic::new(left, right, is_replay, expected.min(ran))),
+            notes: notes.into_iter().flatten().collect(),
+        }
+    }
+
+    /// `halted` says that the step before did not run.
+    fn step(&self, index: usize, halted: bool) -> Result<StepDiff> {
+        let (left, right) = (events::finished_steps(self.left.1).get(index), self.right.1.steps.get(index));
+        let action = left.or(right).map(phrase).unwrap_or_default();
+        let mut step =
+            StepDiff { index: index as u32, action, verdict: Verdict::Skipped, differences: vec![], notes: vec![] };
+        match (left, right) {
+            (None, _) => step.differences.push(Difference::ExtraStep),
+            (_, None) if halted || self.paused_at.is_some() => return Ok(step),
+            (_, None) if !self.is_replay => step.differences.push(Difference::MissingStep),
+            (Some(left), Some(right)) if right.observation.is_some() => self.compare(left, right, &mut step)?,
+            _ => {
+                let cause = right.and_then(|step| step.failure.clone()).unwrap_or_else(|| why_it_ended(self.right.1));
+                step.differences.push(Difference::Failed { cause });
+            }
+        }
+        step.verdict = match step.differences.first() {
+            Some(Difference::Failed { .. }) => Verdict::Failed,
+            Some(_) => Verdict::Changed,
+            None if step.notes.is_empty() && self.notes.is_empty() => Verdict::Identical,
+            None => Verdict::Equivalent,
+        };
+        Ok(step)
+    }
+
+    fn compare(&self, left: &RunStep, right: &RunStep, step: &mut StepDiff) -> Result<()> {
+        // Two failures are alike whatever their words: only a live run can know why a connection failed.
+        step.differences.extend(match (&left.failure, &right.failure) {
+            (None, Some(cause)) => Some(Difference::Failed { cause: cause.clone() }),
+            (Some(cause), None) => Some(Difference::NoLongerFails { cause: cause.clone() }),
+            _ => None,
+        });
+        if left.action != right.action {
+            step.differences.push(action_difference(left, right));
+        }
+        if let Some(traffic) = &self.traffic {
+            let (differences, notes) = traffic.compare(left, right)?;
+            step.differences.extend(differences);
+            step.notes.extend(notes);
+        }
+        step.differences.extend(notices::diverged(left, right));
+        step.differences.extend(notices::compare(left, right, self.signals));
+        if let (Some(left), Some(right)) = (&left.observation, &right.observation) {
+            self.compare_words(left, right, &mut step.differences)?;
+            self.compare_frames(&left.frame, &right.frame, step)?;
+        }
+        Ok(())
+    }
+
+    fn compare_words(&self, left: &Observation, right: &Observation, found: &mut Vec<Difference>) -> Result<()> {
+        let differ = |left: &str, right: &str| without_blob_ids(left) != without_blob_ids(right);
+        if self.signals.contains(Signal::Url) && differ(&left.url, &right.url) {
+            found.push(Difference::Url { left: left.url.clone(), right: right.url.clone() });
+        }
+        if self.signals.contains(Signal::Text) {
+            if differ(&left.title, &right.title) {
+                found.push(Difference::Title { left: left.title.clone(), right: right.title.clone() });
+            }
+            found.extend(self.changed_lines(&left.text, &right.text)?.map(Difference::Text));
+            found.extend(self.changed_lines(&left.controls, &right.controls)?.map(Difference::Controls));
+        }
+        Ok(())
+    }
+
+    fn changed_lines(&self, left: &Blob, right: &Blob) -> Result<Option<LineDiff>> {
+        if left == right {
+            return Ok(None);
+        }
+        let (left, right) = (self.left.0.text(left)?, self.right.0.text(right)?);
+        let (left, right) = (without_blob_ids(&left), without_blob_ids(&right));
+        Ok((left != right).then(|| LineDiff::between(&left, &right)))
+    }
+
+    fn compare_frames(&self, left: &Frame, right: &Frame, step: &mut StepDiff) -> Result<()> {
+        if !self.compares_pixels || left == right {
+            return Ok(());
+        }
+        if size(left) != size(right) {
+            step.differences.push(Difference::FrameSize { left: size(left), right: size(right) });
+            return Ok(());
+        }
+        // A replay is given the very same inputs, so it has no excuse for drawing anything differently.
+        let found = pixels::regions(&self.left.0.pixels(left)?, &self.right.0.pixels(right)?, !self.is_replay);
+        if !found.changed.is_empty() {
+            step.differences.push(Difference::Pixels { regions: found.changed });
+        }
+        if !found.anti_aliased.is_empty() {
+            step.notes.push(Note::AntiAliasing { regions: found.anti_aliased });
+        }
+        Ok(())
+    }
+}
+
+fn size(frame: &Frame) -> (u32, u32) {
+    (frame.width, frame.height)
+}
+
+pub(crate) fn phrase(step: &RunStep) -> String {
+    describe::action(&step.action, step.target.as_ref())
+}
+
+/// Two clicks on one button read alike, so then their points are added.
+fn action_difference(left: &RunStep, right: &RunStep) -> Difference {
+    let read_alike = phrase(left) == phrase(right);
+    let [left, right] = [left, right].map(|step| match step.action.point().filter(|_| read_alike) {
+        Some(point) => format!("{} at ({}, {})", phrase(step), point.x, point.y),
+        None => phrase(step),
+    });
+    Difference::Action { left, right }
+}
+
+fn renderer_difference(left: &Renderer, right: &Renderer) -> String {
+    if left.build != right.build {
+        format!("the browser is {} instead of {}", right.build, left.build)
+    } else if left.platform != right.platform {
+        format!("the platform is {} instead of {}", right.platform, left.platform)
+    } else if left.kind != right.kind {
+        "one run used the headless shell and the other the full browser".into()
+    } else {
+        "the fonts differ".into()
+    }
+}
+
+fn why_it_ended(run: &Run) -> String {
+    let failure = events::all(run).find_map(|event| match event {
+        Event::RunEnded(RunEnd::Failed(cause)) => Some(cause.clone()),
+        _ => None,
+    });
+    failure.unwrap_or_else(|| "the run was stopped before it finished this step".into())
+}
+
+fn likely_causes(runs: [&Run; 2]) -> Vec<Cause> {
+    let causes = runs.into_iter().flat_map(events::all).filter_map(|event| match event {
+        Event::Notice(Notice::Uncontrolled { feature }) => Some(Cause::Uncontrolled { feature: feature.clone() }),
+        // No page ever sees the provider's key.
+        Event::Scrubbed(secret) if secret.kind != SecretKind::ApiKey => {
+            Some(Cause::Scrubbed { carrier: secret.carrier.clone() })
+        }
+        _ => None,
+    });
+    causes.collect::<BTreeSet<_>>().into_iter().collect()
+}

@@ -1,0 +1,86 @@
+//! Compares what the pages did in a step: errors, dialogs, downloads and tabs. Console messages are left out.
+
+use reenact_recorder::describe::{self, escaped};
+use reenact_store::{RunStep, event::Notice};
+
+use super::{
+    Difference, Signal, Signals, Unpaired,
+    pairing::{without_blob_ids, without_blob_name},
+};
+
+const MAX_ANSWER_CHARS: usize = 200;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Group {
+    Diverged,
+    Errors,
+    Dialogs,
+    Downloads,
+    Tabs,
+}
+
+struct Item<'a> {
+    /// Everything that counts, which the phrase for a notice cuts short.
+    key: String,
+    notice: &'a Notice,
+}
+
+pub(super) fn diverged(left: &RunStep, right: &RunStep) -> Option<Difference> {
+    unpaired(Group::Diverged, left, right).map(Difference::Diverged)
+}
+
+pub(super) fn compare(left: &RunStep, right: &RunStep, signals: Signals) -> impl Iterator<Item = Difference> {
+    let compare = |signal, group| signals.contains(signal).then(|| unpaired(group, left, right)).flatten();
+    [
+        compare(Signal::Errors, Group::Errors).map(Difference::Errors),
+        compare(Signal::Dialogs, Group::Dialogs).map(Difference::Dialogs),
+        compare(Signal::Downloads, Group::Downloads).map(Difference::Downloads),
+        compare(Signal::Url, Group::Tabs).map(Difference::Tabs),
+    ]
+    .into_iter()
+    .flatten()
+}
+
+fn unpaired(group: Group, left: &RunStep, right: &RunStep) -> Option<Unpaired<String>> {
+    let [left, right] = [left, right].map(|step| {
+        let items = step.notices().filter_map(classify);
+        items.filter(|(found, _)| *found == group).map(|(_, item)| item).enumerate().collect::<Vec<_>>()
+    });
+    // Dialogs block the page, so their order is the page's own. The other notices race one another.
+    let key = |(position, item): &(usize, Item)| ((group == Group::Dialogs).then_some(*position), item.key.clone());
+    let unpaired = Unpaired::of(left, right, key);
+    (!unpaired.is_empty()).then(|| unpaired.map(|(_, item)| phrase(item.notice)))
+}
+
+fn classify(notice: &Notice) -> Option<(Group, Item<'_>)> {
+    let group = match notice {
+        Notice::Diverged { .. } => Group::Diverged,
+        Notice::UncaughtError { .. } => Group::Errors,
+        Notice::DialogOpened { .. } | Notice::DialogAnswered { .. } | Notice::FileChooser { .. } => Group::Dialogs,
+        Notice::Download { .. } => Group::Downloads,
+        Notice::TabOpened | Notice::TabClosed => Group::Tabs,
+        Notice::Console { .. }
+        | Notice::Blocked { .. }
+        | Notice::Cancelled { .. }
+        | Notice::SocketSent { .. }
+        | Notice::PasswordTyped { .. }
+        | Notice::Uncontrolled { .. }
+        | Notice::Unsettled { .. } => return None,
+    };
+    let key = match notice {
+        Notice::Download { name, content } => format!("{} {}", content.hash, without_blob_name(name)),
+        other => without_blob_ids(&format!("{other:?}")).into_owned(),
+    };
+    Some((group, Item { key, notice }))
+}
+
+fn phrase(notice: &Notice) -> String {
+    let phrase = describe::notice(notice).unwrap_or_default();
+    match notice {
+        Notice::Download { content, .. } => format!("{phrase} with the hash {:?}", content.hash),
+        Notice::DialogAnswered { text, .. } if !text.is_empty() => {
+            format!("{phrase} with \"{}\"", escaped(text, MAX_ANSWER_CHARS))
+        }
+        _ => phrase,
+    }
+}

@@ -1,0 +1,37 @@
+//! Views of a run's events that replay and diff share.
+
+use reenact_store::{
+    Run, RunStep,
+    event::{Entry, Event, Notice},
+};
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Place {
+    /// What follows the last outcome belongs to the step that would have come next.
+    pub step: u32,
+    pub after_action: bool,
+}
+
+/// The steps that ended in an observation, which is all of them unless the computer broke.
+pub(crate) fn finished_steps(run: &Run) -> &[RunStep] {
+    &run.steps[..run.steps.iter().take_while(|step| step.observation.is_some()).count()]
+}
+
+pub(crate) fn all(run: &Run) -> impl Iterator<Item = &Event> {
+    run.entries().map(|entry| &entry.event)
+}
+
+pub(crate) fn notices(run: &Run) -> impl Iterator<Item = &Notice> {
+    all(run).filter_map(|event| if let Event::Notice(notice) = event { Some(notice) } else { None })
+}
+
+pub(crate) fn placed(run: &Run) -> impl Iterator<Item = (Place, &Event)> {
+    let unfinished = run.trailing.iter().position(|entry| matches!(entry.event, Event::Action { .. }));
+    let trailing = run.trailing.split_at(unfinished.unwrap_or(run.trailing.len()));
+    let steps = run.steps.iter().map(|step| (&step.before[..], &step.after[..])).chain([trailing]);
+    steps.zip(0..).flat_map(|((before, after), step)| at(step, false, before).chain(at(step, true, after)))
+}
+
+fn at(step: u32, after_action: bool, entries: &[Entry]) -> impl Iterator<Item = (Place, &Event)> {
+    entries.iter().map(move |entry| (Place { step, after_action }, &entry.event))
+}

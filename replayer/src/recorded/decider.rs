@@ -1,0 +1,71 @@
+use std::{collections::HashSet, sync::Arc};
+
+use async_trait::async_trait;
+use reenact_recorder::{Decider, Decision, Schedule, Settle, Step, Turn};
+use reenact_store::{
+    Run, RunStep,
+    event::{Action, AnswerSource, Event, ExchangeId, Notice, TaskEnd},
+};
+
+use crate::events;
+
+/// Repeats a run's finished steps, and stops after one that fails where the recording did not.
+pub struct RecordedDecider {
+    run: Arc<Run>,
+    cancelled: HashSet<ExchangeId>,
+}
+
+impl RecordedDecider {
+    pub fn new(run: Arc<Run>) -> Self {
+        let cancelled = events::notices(&run).filter_map(|notice| match notice {
+            Notice::Cancelled { exchange } => Some(*exchange),
+            _ => None,
+        });
+        Self { cancelled: cancelled.collect(), run }
+    }
+
+    /// The URL and the settle rule of step 0, if the run finished opening a page.
+    pub fn opening(&self) -> Option<(&str, Settle)> {
+        let first = events::finished_steps(&self.run).first()?;
+        let Action::Goto { url } = &first.action else { return None };
+        Some((url, self.settle(first)))
+    }
+
+    /// The recorded step that follows `last`.
+    pub fn next(&self, last: &Step) -> Option<&RunStep> {
+        let (recorded, rest) = events::finished_steps(&self.run).get(last.index as usize..)?.split_first()?;
+        let newly_failed = last.failure.is_some() && recorded.failure.is_none();
+        rest.first().filter(|_| !newly_failed)
+    }
+
+    fn settle(&self, step: &RunStep) -> Settle {
+        let frame = step.observation.as_ref().map(|observation| observation.frame.clone());
+        let mut schedule = Schedule { frame, ..Schedule::default() };
+        for (entries, inputs) in [(&step.before, &mut schedule.before), (&step.after, &mut schedule.after)] {
+            for entry in entries {
+                match &entry.event {
+                    Event::Input(input) => inputs.push(input.clone()),
+                    // A request that the page cancels, in whichever step, may never be seen at all.
+                    Event::Request(request)
+                        if request.source != AnswerSource::Missing && !self.cancelled.contains(&request.exchange) =>
+                    {
+                        schedule.requests.push(request.exchange);
+                    }
+                    Event::Notice(Notice::Download { .. }) => schedule.downloads += 1,
+                    _ => {}
+                }
+            }
+        }
+        Settle::Schedule(Box::new(schedule))
+    }
+}
+
+#[async_trait]
+impl Decider for RecordedDecider {
+    async fn decide(&mut self, turn: Turn<'_, '_>) -> reenact_recorder::Result<Decision> {
+        Ok(match self.next(turn.last) {
+            Some(step) => Decision::Act(step.action.clone(), self.settle(step)),
+            None => Decision::End(TaskEnd::Done),
+        })
+    }
+}

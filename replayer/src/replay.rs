@@ -1,0 +1,220 @@
+//! An offline replay: the ordinary loop with a recorded decider and world, logged as a run and compared.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    pin::Pin,
+    sync::Arc,
+    time::Duration,
+};
+
+use reenact_recorder::{
+    Computer, Session, Step, World,
+    browser::{self, BrowserOptions},
+};
+use reenact_store::{
+    Log, Run, RunWriter, WriterOptions,
+    event::{BrowserSetup, RunEnd, RunKind, RunStart},
+    new_run_id, trim_to,
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Diff, Error, RecordedDecider, RecordedWorld, Result, Signals,
+    diff::{PAUSE_SETTING, diff, phrase},
+    events,
+};
+
+/// Past this size the results log loses its oldest runs.
+const MAX_RESULTS_BYTES: u64 = 256 << 20;
+
+pub type OnStep = Arc<dyn Fn(&Progress) + Send + Sync>;
+pub type OnPause = Arc<dyn Fn() -> Pin<Box<dyn Future<Output = ()> + Send>> + Send + Sync>;
+
+#[derive(Clone, Default)]
+pub struct ReplayOptions {
+    /// Its `kind` gives way to the recording's, unless a window is wanted.
+    pub browser: BrowserOptions,
+    /// Where the replay is logged. Old runs are removed from it, so it is never the recording's file.
+    pub results_log: PathBuf,
+    /// Who is logged as having started the replay.
+    pub operator: String,
+    /// Gets `0000.png`, `0001.png` and so on, as this replay captured them.
+    pub frames_dir: Option<PathBuf>,
+    pub compare: Signals,
+    /// How long each step stays on the screen.
+    pub pace: Option<Duration>,
+    /// The last step to run. The browser stays open there until `on_pause` has returned.
+    pub pause_at: Option<u32>,
+    pub on_pause: Option<OnPause>,
+    pub on_step: Option<OnStep>,
+}
+
+/// A step has run. Its verdict comes with those of the others.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Progress {
+    pub index: u32,
+    /// How many steps the recording has, step 0 included.
+    pub total: u32,
+    pub action: String,
+}
+
+pub struct Replayed {
+    pub diff: Diff,
+    pub recording: Arc<Run>,
+    /// The replay, which is in `results`.
+    pub run: Run,
+    pub results: Log,
+}
+
+/// Replays the finished steps of the run with this whole id. When `stop` is cancelled, the step under way is finished
+/// and the next one fails.
+pub async fn replay(log: Arc<Log>, run_id: &str, options: ReplayOptions, stop: &CancellationToken) -> Result<Replayed> {
+    replay_on(browser::launch, log, run_id, options, stop).await
+}
+
+pub(crate) async fn replay_on<Launching: Future<Output = reenact_recorder::Result<Box<dyn Computer>>>>(
+    launch: impl FnOnce(BrowserOptions, BrowserSetup, Box<dyn World>, RunWriter) -> Launching,
+    log: Arc<Log>,
+    run_id: &str,
+    options: ReplayOptions,
+    stop: &CancellationToken,
+) -> Result<Replayed> {
+    let (source, id) = (log.clone(), run_id.to_owned());
+    let recording = Arc::new(blocking(move || source.run(&id)).await?);
+    let mut decider = RecordedDecider::new(recording.clone());
+    let (Some(setup), Some((url, settle))) = (recording.setup.clone(), decider.opening()) else {
+        return Err(Error::Usage(format!("run {run_id} ended before it opened a page, so there is nothing to replay")));
+    };
+    validate(&log, &recording, &options)?;
+    let world = Box::new(RecordedWorld::new(log.clone(), recording.clone()));
+    let writer = start_run(&log, &recording, &options).await?;
+
+    let mut session = None;
+    let url = url.to_owned();
+    let performed = async {
+        let computer = launch(browser_options(&recording, &options), setup, world, writer.clone()).await?;
+        let session = session.insert(Session::open(computer, writer.clone(), &url, &settle).await?);
+        perform(session, &mut decider, &recording, &options, stop).await
+    }
+    .await;
+
+    let judging = async {
+        let end = performed.as_ref().map_or_else(|error| RunEnd::Failed(error.to_string()), Clone::clone);
+        let sealed = writer.finish(end).await;
+        match performed {
+            // The run now names the cause, which the diff reports as a failed step.
+            Ok(_) | Err(Error::Recorder(reenact_recorder::Error::Computer(_))) => sealed?,
+            Err(error) => return Err(error),
+        }
+        let id = writer.id().to_owned();
+        blocking(move || judge(&log, recording, &id, &options)).await
+    };
+    // The verdict rests on the steps, so the browser may take its time to exit, and may exit badly.
+    let closing = async { session?.close().await.ok() };
+    tokio::join!(closing, judging).1
+}
+
+fn validate(log: &Log, recording: &Run, options: &ReplayOptions) -> Result<()> {
+    let last = events::finished_steps(recording).len() - 1;
+    if let Some(step) = options.pause_at.filter(|&step| step as usize > last) {
+        return Err(Error::Usage(format!("cannot pause at step {step}: the run has steps 0 to {last}")));
+    }
+    if fs::canonicalize(&options.results_log)
+        .is_ok_and(|path| fs::canonicalize(log.path()).is_ok_and(|own| own == path))
+    {
+        let path = log.path().display();
+        return Err(Error::Usage(format!("{path} holds the results of replays. Replay the recording instead")));
+    }
+    options.frames_dir.as_ref().map_or(Ok(()), |folder| fs::create_dir_all(folder).map_err(unwritable(folder)))
+}
+
+async fn start_run(log: &Log, recording: &Run, options: &ReplayOptions) -> Result<RunWriter> {
+    let pause = options.pause_at.map(|step| (PAUSE_SETTING.to_owned(), step.to_string()));
+    let start = RunStart {
+        id: new_run_id(),
+        name: recording.start.name.clone(),
+        kind: RunKind::Replay,
+        parent: Some(recording.start.id.clone()),
+        operator: options.operator.clone(),
+        reenact_version: env!("CARGO_PKG_VERSION").into(),
+        settings: pause.into_iter().chain([("compare".to_owned(), options.compare.to_string())]).collect(),
+        meta: Default::default(),
+    };
+    // The page is only ever given stand-ins, so there is nothing to scrub.
+    let writing = WriterOptions { scrub: false, durable: false, source: Some(log.path().into()), ..Default::default() };
+    let path = options.results_log.clone();
+    Ok(blocking(move || RunWriter::create(&path, start, writing)).await?)
+}
+
+fn browser_options(recording: &Run, options: &ReplayOptions) -> BrowserOptions {
+    let mut browser = options.browser.clone();
+    if !browser.headed {
+        browser.kind = recording.renderer.as_ref().map(|renderer| renderer.kind);
+    }
+    browser.inspectable |= options.pause_at.is_some();
+    browser
+}
+
+/// Goes on from the opened page, one step at a time.
+async fn perform(
+    session: &mut Session,
+    decider: &mut RecordedDecider,
+    recording: &Run,
+    options: &ReplayOptions,
+    stop: &CancellationToken,
+) -> Result<RunEnd> {
+    loop {
+        report(session.last(), recording, options)?;
+        if let Some(pace) = options.pace {
+            stop.run_until_cancelled(tokio::time::sleep(pace)).await;
+        }
+        if options.pause_at == Some(session.last().index) || decider.next(session.last()).is_none() {
+            break;
+        }
+        let before = session.last().index;
+        session.drive(decider, Some(1), stop).await?;
+        if session.last().index == before {
+            return Ok(RunEnd::Interrupted);
+        }
+    }
+    // A step that fails before the one asked for is just as worth a look.
+    if let (Some(_), Some(on_pause)) = (options.pause_at, &options.on_pause) {
+        // Closing the window is one way to end the pause.
+        let _ = session.idle_until(stop.run_until_cancelled(on_pause())).await;
+    }
+    Ok(RunEnd::Finished)
+}
+
+fn report(step: &Step, recording: &Run, options: &ReplayOptions) -> Result<()> {
+    if let Some((folder, png)) = options.frames_dir.as_ref().zip(step.observation.frame.png.as_ref()) {
+        let path = folder.join(format!("{:04}.png", step.index));
+        fs::write(&path, png).map_err(unwritable(&path))?;
+    }
+    if let Some(on_step) = &options.on_step {
+        let steps = events::finished_steps(recording);
+        on_step(&Progress {
+            index: step.index,
+            total: steps.len() as u32,
+            action: phrase(&steps[step.index as usize]),
+        });
+    }
+    Ok(())
+}
+
+fn judge(log: &Log, recording: Arc<Run>, id: &str, options: &ReplayOptions) -> Result<Replayed> {
+    trim_to(&options.results_log, MAX_RESULTS_BYTES)?;
+    let results = Log::open(&options.results_log)?;
+    let run = results.run(id)?;
+    let diff = diff((log, &recording), (&results, &run), options.compare)?;
+    Ok(Replayed { diff, recording, run, results })
+}
+
+fn unwritable(path: &Path) -> impl FnOnce(std::io::Error) -> Error {
+    move |cause| Error::Write { what: path.display().to_string(), cause }
+}
+
+/// Keeps the log's work from stalling other replays on the same runtime.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}
