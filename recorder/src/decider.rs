@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 use reenact_store::{
-    RunWriter,
+    Frame, RunWriter,
     event::{Action, Notice, Observation, Point, Target, TaskEnd},
 };
 use tokio::sync::Mutex;
@@ -41,6 +41,7 @@ pub struct Turn<'a, 'c> {
 pub struct Step {
     pub index: u32,
     pub action: Action,
+    pub target: Option<Target>,
     /// Why the action did not run.
     pub failure: Option<String>,
     pub observation: Observation,
@@ -52,6 +53,10 @@ pub struct Step {
 pub struct Inspector<'a, 'c>(pub(crate) &'a Mutex<&'c mut dyn Computer>);
 
 impl Inspector<'_, '_> {
+    pub async fn frame(&self) -> Result<Frame> {
+        self.0.lock().await.frame().await
+    }
+
     pub async fn target_at(&self, point: Point) -> Result<Option<Target>> {
         self.0.lock().await.target_at(point).await
     }

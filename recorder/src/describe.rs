@@ -57,7 +57,7 @@ pub fn action(action: &Action, target: Option<&Target>) -> String {
         Action::KeyDown { keys } => press("hold", keys),
         Action::KeyUp { keys } => press("release", keys),
         Action::Wait { ms } => format!("wait {} s", f64::from(*ms) / 1000.0),
-        Action::Goto { url } => format!("go to {}", escaped(url, MAX_URL_CHARS)),
+        Action::Goto { url } => format!("go to {}", self::url(url)),
         Action::Back => "go back".into(),
         Action::Forward => "go forward".into(),
         Action::Reload => "reload".into(),
@@ -101,12 +101,16 @@ pub fn notice(notice: &Notice) -> Option<String> {
         }
         Notice::TabOpened => "a new tab opened".into(),
         Notice::TabClosed => "a tab closed".into(),
-        Notice::Blocked { url, reason } => format!("blocked {}: {}", escaped(url, MAX_URL_CHARS), message(reason)),
+        Notice::Blocked { url, reason } => format!("blocked {}: {}", self::url(url), message(reason)),
         Notice::Uncontrolled { feature } => format!("the page used {}, which is not recorded", message(feature)),
         Notice::Unsettled { cause } => format!("the page did not settle: {}", message(cause)),
         Notice::Diverged { expected } => format!("the replay waited in vain for {}", message(expected)),
         Notice::Cancelled { .. } | Notice::SocketSent { .. } | Notice::PasswordTyped { .. } => return None,
     })
+}
+
+pub(crate) fn url(url: &str) -> String {
+    escaped(url, MAX_URL_CHARS)
 }
 
 pub(crate) fn quoted(text: &str) -> String {

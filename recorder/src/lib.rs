@@ -1,11 +1,14 @@
 //! The loop that every run goes through: a [`Decider`] acts on a [`Computer`], and each arrow is logged.
 
+mod address;
 pub mod browser;
 mod computer;
 mod decider;
 pub mod describe;
 mod error;
 pub mod keys;
+pub mod manual;
+pub mod model;
 mod session;
 mod world;
 

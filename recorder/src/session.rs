@@ -148,7 +148,7 @@ async fn take_step(
         (action, target) = (Action::Screenshot, None);
     }
 
-    log.append(Event::Action { step: index, action: action.clone(), target });
+    log.append(Event::Action { step: index, action: action.clone(), target: target.clone() });
     log.commit().await?;
     let performed = computer.perform(&action, settle).await;
     log.append(Event::Outcome(match &performed {
@@ -157,7 +157,7 @@ async fn take_step(
     }));
     let performed = performed?;
     let failure = if stale { Some(STALE_TARGET.to_owned()) } else { performed.failure };
-    Ok(Step { index, action, failure, observation: performed.observation, notices: performed.notices })
+    Ok(Step { index, action, target, failure, observation: performed.observation, notices: performed.notices })
 }
 
 fn has_changed(target: &Target, seen: &Frame, now: &Frame) -> Result<bool> {
