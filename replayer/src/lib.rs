@@ -9,6 +9,8 @@ pub mod har;
 mod matching;
 mod recorded;
 mod replay;
+#[cfg(test)]
+mod tests;
 
 pub use diff::{
     Answer, Cause, Diff, Difference, Hunk, LineDiff, Note, Region, RequestSummary, Signal, Signals, StepDiff, Unpaired,
