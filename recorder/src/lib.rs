@@ -1,6 +1,6 @@
 //! The loop that every run goes through: a [`Decider`] acts on a [`Computer`], and each arrow is logged.
 
-mod address;
+pub mod address;
 pub mod browser;
 mod computer;
 mod decider;

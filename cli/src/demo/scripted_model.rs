@@ -1,10 +1,15 @@
 //! Stands in for a model: it speaks OpenAI's Responses API, and gives the same answers whatever it is shown.
 
+use anyhow::Result;
 use axum::{Json, Router, extract::DefaultBodyLimit, routing::post};
+use reenact_recorder::model::{ModelSettings, Provider};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-pub const NAME: &str = "scripted-demo";
+use super::Server;
+use crate::{recording::Agent, terminal::consent::Approver};
+
+const NAME: &str = "scripted-demo";
 pub const TASK: &str = "Order the Ethiopia Guji and a dripper with the code WELCOME10, for demo@example.com.";
 
 const RESPONSE_ID_PREFIX: &str = "resp_";
@@ -24,6 +29,13 @@ fn script() -> [(&'static str, Value); 3] {
 #[derive(Deserialize)]
 struct Request {
     previous_response_id: Option<String>,
+}
+
+/// The real provider code, pointed at `server`. None of the user's keys or addresses has a part in it.
+pub fn agent(server: &Server) -> Result<Agent> {
+    let defaults = ModelSettings::new(Provider::OpenAi, "sk-the-demo-needs-no-key");
+    let model = ModelSettings { model: NAME.into(), base_url: Some(server.url()), ..defaults };
+    Agent::model(model, Agent::DEFAULT_MAX_STEPS, Approver::Nobody)
 }
 
 pub fn routes() -> Router {

@@ -1,0 +1,64 @@
+//! The user's cache folder. What replays and diffs produce goes here, so that they never write beside a recording.
+
+use std::{
+    fs::{self, DirBuilder},
+    io,
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+
+use crate::settings::Settings;
+
+const RESULTS_LOG: &str = "results.db";
+const KEPT_IMAGES: usize = 200;
+
+pub struct Cache {
+    folder: PathBuf,
+}
+
+impl Cache {
+    pub fn locate(settings: &Settings) -> Result<Self> {
+        let folder = settings.path("cache", None)?.or_else(|| Some(dirs::cache_dir()?.join("reenact")));
+        Ok(Self { folder: folder.context("this user has no cache folder. Name one with REENACT_CACHE")? })
+    }
+
+    pub fn results_log(&self) -> Result<PathBuf> {
+        private_folder(&self.folder).map(|()| self.folder.join(RESULTS_LOG))
+    }
+
+    pub fn existing_results_log(&self) -> Option<PathBuf> {
+        Some(self.folder.join(RESULTS_LOG)).filter(|path| path.exists())
+    }
+
+    pub fn demo_log(&self) -> Result<PathBuf> {
+        private_folder(&self.folder).map(|()| self.folder.join("demo.db"))
+    }
+
+    /// Saves an image, and drops the oldest ones.
+    pub fn save_image(&self, file_name: &str, png: &[u8]) -> Result<PathBuf> {
+        let folder = self.folder.join("images");
+        private_folder(&folder)?;
+        let path = folder.join(file_name);
+        let saved = fs::write(&path, png).and_then(|()| keep_newest(&folder, KEPT_IMAGES));
+        saved.with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(path)
+    }
+}
+
+fn private_folder(path: &Path) -> Result<()> {
+    let made = DirBuilder::new().recursive(true).mode(0o700).create(path);
+    made.with_context(|| format!("cannot make {}. Name another cache folder with REENACT_CACHE", path.display()))
+}
+
+/// Another process may be removing the same files, so one that has gone is no error.
+fn keep_newest(folder: &Path, count: usize) -> io::Result<()> {
+    let dated = |entry: fs::DirEntry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()));
+    let mut files: Vec<_> = fs::read_dir(folder)?.flatten().filter_map(dated).collect();
+    files.sort();
+    for (_, path) in files.into_iter().rev().skip(count) {
+        let _ = fs::remove_file(path);
+    }
+    Ok(())
+}

@@ -1,0 +1,52 @@
+//! One file a command. Each has its `Args`, whose comments are its help, and a `run` function.
+
+mod demo;
+mod diff;
+mod list;
+mod options;
+mod record;
+mod replay;
+mod show;
+mod verify;
+
+use anyhow::Result;
+
+use crate::{exit::Exit, settings::Settings};
+
+pub const AFTER_HELP: &str = "\
+RUN is a name, an id or its start, `last`, or the path of a log.
+
+Exit codes:
+    0  success, or a verdict of identical or equivalent
+    1  a verdict of changed or failed, or an unattended task that did not finish
+    2  bad usage or set-up, or no run selected
+    3  a damaged or altered log
+  130  interrupted
+
+Start with `reenact demo`.";
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Demo(demo::Args),
+    Record(Box<record::Args>),
+    Replay(replay::Args),
+    Diff(diff::Args),
+    List(list::Args),
+    Show(show::Args),
+    Verify(verify::Args),
+}
+
+impl Command {
+    pub async fn run(self) -> Result<Exit> {
+        let settings = &Settings::load()?;
+        match self {
+            Self::Demo(args) => demo::run(args, settings).await,
+            Self::Record(args) => record::run(*args, settings).await,
+            Self::Replay(args) => replay::run(args, settings).await,
+            Self::Diff(args) => diff::run(args, settings),
+            Self::List(args) => list::run(args, settings),
+            Self::Show(args) => show::run(args, settings),
+            Self::Verify(args) => verify::run(args, settings),
+        }
+    }
+}

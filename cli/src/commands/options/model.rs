@@ -1,0 +1,61 @@
+use std::{cell::OnceCell, path::Path, sync::Arc};
+
+use anyhow::{Result, ensure};
+use reenact_recorder::model::ModelSettings;
+
+use crate::{
+    recording::Agent,
+    settings::{Settings, values},
+    terminal::{consent::Approver, interrupts::Interrupts, prompt::Prompt},
+    text_file,
+};
+
+#[derive(clap::Args)]
+pub struct ModelArgs {
+    /// openai, gemini or anthropic [default: that of the model, or else of the key that is set]
+    #[arg(long)]
+    provider: Option<String>,
+    /// The model's name [default: the provider's, such as gpt-5.4]
+    #[arg(long)]
+    model: Option<String>,
+    /// The most actions that one task may take [default: 50]
+    #[arg(long, value_name = "N")]
+    max_steps: Option<String>,
+    /// Use this file in place of the built-in system prompt
+    #[arg(long, value_name = "FILE")]
+    system_prompt: Option<String>,
+    /// Approve the provider's safety checks without asking. With no terminal they are otherwise declined
+    #[arg(long)]
+    yes: bool,
+}
+
+impl ModelArgs {
+    pub fn agent(&self, settings: &Settings, prompt: &Arc<Prompt>, interrupts: &Interrupts) -> Result<Agent> {
+        let max_steps = settings.get("max_steps", self.max_steps.as_deref(), values::count)?;
+        let system_prompt = settings.path("system_prompt", self.system_prompt.as_deref())?;
+        let system_prompt = system_prompt.as_deref().map(read_system_prompt).transpose()?;
+        let approver = match (self.yes, prompt.is_terminal()) {
+            (true, _) => Approver::YesFlag,
+            (false, true) => Approver::Person(prompt.clone(), interrupts.clone()),
+            (false, false) => Approver::Nobody,
+        };
+        let model = ModelSettings { system_prompt, ..self.model(settings)? };
+        Agent::model(model, max_steps.unwrap_or(Agent::DEFAULT_MAX_STEPS), approver)
+    }
+
+    fn model(&self, settings: &Settings) -> Result<ModelSettings> {
+        let provider = settings.get("provider", self.provider.as_deref(), |name| Ok(name.parse()?))?;
+        // A variable that cannot be read is not an unset one: without its base URL, a key would go elsewhere.
+        let unreadable = OnceCell::new();
+        let variable = |name: &str| settings.variable(name).map_err(|error| unreadable.set(error)).ok().flatten();
+        let resolved = ModelSettings::resolve(provider, settings.text("model", self.model.as_deref())?, &variable);
+        unreadable.into_inner().map_or(Ok(()), Err)?;
+        Ok(resolved?)
+    }
+}
+
+fn read_system_prompt(path: &Path) -> Result<String> {
+    let text = text_file::read(path)?;
+    ensure!(!text.trim().is_empty(), "the system prompt in {} is empty", path.display());
+    Ok(text.trim().to_owned())
+}

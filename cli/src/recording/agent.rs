@@ -1,0 +1,44 @@
+use anyhow::Result;
+use reenact_recorder::{
+    Decider,
+    manual::ManualDecider,
+    model::{Consent, ModelDecider, ModelSettings},
+};
+
+/// Whoever decides in a recording.
+pub struct Agent {
+    /// Completes "Recording URL, ...".
+    pub description: String,
+    pub(super) decider: Box<dyn Decider>,
+    pub(super) max_steps: Option<u32>,
+    /// Those to log.
+    pub(super) settings: Vec<(String, String)>,
+}
+
+impl Agent {
+    pub const DEFAULT_MAX_STEPS: u32 = 50;
+
+    pub fn manual() -> Self {
+        Self {
+            description: "with typed commands".into(),
+            decider: Box::new(ManualDecider::default()),
+            max_steps: None,
+            settings: vec![("manual".into(), "true".into())],
+        }
+    }
+
+    pub fn model(model: ModelSettings, max_steps: u32, consent: impl Consent + 'static) -> Result<Self> {
+        let settings = [
+            ("provider", Some(model.provider.to_string())),
+            ("model", Some(model.model.clone())),
+            ("model_origin", model.base_url.as_ref().map(|url| url.origin().ascii_serialization())),
+            ("max_steps", Some(max_steps.to_string())),
+        ];
+        Ok(Self {
+            description: format!("driven by {model}"),
+            decider: Box::new(ModelDecider::new(model, Box::new(consent))?),
+            max_steps: Some(max_steps),
+            settings: settings.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect(),
+        })
+    }
+}

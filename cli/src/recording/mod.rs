@@ -1,0 +1,183 @@
+//! One recording from start to end, for `record` and `demo`.
+
+mod agent;
+mod tasks;
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+pub use agent::Agent;
+use anyhow::{Result, bail};
+use reenact_recorder::{
+    LiveWorld, Session, Settle,
+    browser::{self, BrowserOptions},
+};
+use reenact_store::{
+    RunWriter, WriterOptions,
+    event::{BrowserSetup, RunEnd, RunKind, RunStart, TaskEnd},
+    new_run_id,
+};
+use tasks::Next;
+pub use tasks::Tasks;
+use url::Url;
+
+use crate::{
+    exit::Exit,
+    settings::{self, values},
+    terminal::{self, Line, Tone, interrupts::Interrupts, narration},
+};
+
+const ID_CHARS_IN_NAME: usize = 8;
+
+pub struct Recording {
+    pub log: PathBuf,
+    pub name: Name,
+    pub meta: BTreeMap<String, String>,
+    /// Without credentials.
+    pub url: Url,
+    pub browser: BrowserOptions,
+    pub setup: BrowserSetup,
+}
+
+pub enum Name {
+    Given {
+        name: String,
+        replace: bool,
+    },
+    /// This site's name and the start of the run's id.
+    After(String),
+}
+
+pub struct Recorded {
+    pub id: String,
+    pub name: String,
+    pub steps: usize,
+    pub end: RunEnd,
+    pub exit: Exit,
+}
+
+impl Recording {
+    /// An error means that the page never opened, or that the log cannot be written.
+    pub async fn run(self, mut agent: Agent, mut tasks: Tasks, interrupts: &Interrupts) -> Result<Recorded> {
+        let start = self.run_start(&agent);
+        let (id, name) = (start.id.clone(), start.name.clone());
+        let replace = matches!(self.name, Name::Given { replace: true, .. });
+        let options = WriterOptions { listener: Some(narration::listener()), replace, ..WriterOptions::default() };
+        let writer = RunWriter::create(&self.log, start, options)?;
+
+        let (steps, end, exit) = match interrupts.cut_short(self.open(&writer)).await {
+            None => (0, RunEnd::Interrupted, Exit::Interrupted),
+            Some(Err(error)) => {
+                // The first error is the cause, and a log that cannot be written may be what it is about.
+                let _ = writer.finish(RunEnd::Failed(format!("{error:#}"))).await;
+                return Err(error);
+            }
+            Some(Ok(mut session)) => {
+                let worked = interrupts.cut_short(work(&mut session, &mut agent, &mut tasks, interrupts)).await;
+                let steps = session.last().index as usize + 1;
+                let (end, exit) = ending(worked, session.close().await);
+                (steps, end, exit)
+            }
+        };
+        writer.finish(end.clone()).await?;
+        Ok(Recorded { id, name, steps, end, exit })
+    }
+
+    fn run_start(&self, agent: &Agent) -> RunStart {
+        let id = new_run_id();
+        let name = match &self.name {
+            Name::Given { name, .. } => name.clone(),
+            Name::After(site) => format!("{site}-{}", &id[..ID_CHARS_IN_NAME]),
+        };
+        RunStart {
+            id,
+            name,
+            kind: RunKind::Recording,
+            parent: None,
+            operator: settings::operator(),
+            reenact_version: env!("CARGO_PKG_VERSION").into(),
+            settings: self.logged_settings().chain(agent.settings.clone()).collect(),
+            meta: self.meta.clone(),
+        }
+    }
+
+    /// The effective settings. Of a secret they say only that there was one.
+    fn logged_settings(&self) -> impl Iterator<Item = (String, String)> {
+        let Self { url, browser, setup, .. } = self;
+        let given = |is_given: bool| if is_given { "given".to_owned() } else { String::new() };
+        let proxy = browser.network.upstream_proxy.clone().map(|url| values::split_credentials(url).0.into());
+        let uploads = browser.uploads.iter().filter_map(|path| path.file_name()?.to_str());
+        let settings = [
+            ("url", url.to_string()),
+            ("viewport", format!("{}x{}", setup.viewport.width, setup.viewport.height)),
+            ("locale", setup.locale.clone()),
+            ("timezone", setup.timezone.clone()),
+            ("headless", (!browser.headed).to_string()),
+            ("browser", browser.executable.as_ref().map(|path| path.display().to_string()).unwrap_or_default()),
+            ("allow_host", browser.network.allowed_hosts.join(", ")),
+            ("proxy", proxy.unwrap_or_default()),
+            ("insecure", if browser.insecure { "true".into() } else { String::new() }),
+            ("http_credentials", given(browser.http_credentials.is_some())),
+            ("storage_state", given(setup.storage_state.is_some())),
+            ("upload", uploads.collect::<Vec<_>>().join(", ")),
+        ];
+        settings.into_iter().filter(|(_, value)| !value.is_empty()).map(|(key, value)| (key.to_owned(), value))
+    }
+
+    async fn open(self, writer: &RunWriter) -> Result<Session> {
+        let computer = browser::launch(self.browser, self.setup, Box::new(LiveWorld), writer.clone()).await?;
+        let session = Session::open(computer, writer.clone(), self.url.as_str(), &Settle::Quiet).await?;
+        let Some(cause) = session.last().failure.clone() else { return Ok(session) };
+        let _ = session.close().await;
+        let advice =
+            if cause.to_lowercase().contains("cert") { ". If you trust this site, pass --insecure" } else { "" };
+        bail!("cannot open {}: {cause}{advice}", self.url)
+    }
+}
+
+/// Runs tasks until there are no more.
+async fn work(
+    session: &mut Session,
+    agent: &mut Agent,
+    tasks: &mut Tasks,
+    interrupts: &Interrupts,
+) -> Result<(RunEnd, Exit)> {
+    let attended = tasks.are_attended();
+    let mut exit = Exit::Success;
+    loop {
+        let task = match session.idle_until(interrupts.run().run_until_cancelled(tasks.next())).await?.transpose()? {
+            Some(Next::Task(task)) => task,
+            Some(Next::Exit) => return Ok((RunEnd::Finished, exit)),
+            Some(Next::CtrlC) | None => return Ok((RunEnd::Interrupted, Exit::Interrupted)),
+        };
+        match &task.place {
+            Some(place) if !tasks.is_manual() => terminal::note(Line::of(Tone::Faint, format!("> {place}"))),
+            _ => {}
+        }
+        let stop = interrupts.task(attended);
+        let _task_is_over = stop.clone().drop_guard();
+        match session.run_task(&task.instruction, agent.decider.as_mut(), agent.max_steps, &stop).await? {
+            _ if interrupts.run().is_cancelled() => return Ok((RunEnd::Interrupted, Exit::Interrupted)),
+            TaskEnd::Done if !stop.is_cancelled() => {}
+            _ if attended => tasks.drop_script(),
+            // What follows could go anywhere, such as a password into the wrong field.
+            TaskEnd::Error(cause) => bail!("{} did not finish: {cause}", task.place.as_deref().unwrap_or("a task")),
+            _ => exit = Exit::Failure,
+        }
+    }
+}
+
+/// `worked` is absent if it was cut short.
+fn ending(worked: Option<Result<(RunEnd, Exit)>>, closed: reenact_recorder::Result<()>) -> (RunEnd, Exit) {
+    match (worked.unwrap_or(Ok((RunEnd::Interrupted, Exit::Interrupted))), closed) {
+        (Err(error), _) => {
+            terminal::report_error(&error);
+            (RunEnd::Failed(format!("{error:#}")), Exit::Failure)
+        }
+        // The steps are sound, but something such as the storage state is missing.
+        (Ok((end, exit)), Err(error)) => {
+            terminal::report_error(&error.into());
+            (end, exit.max(Exit::Failure))
+        }
+        (Ok(ending), Ok(())) => ending,
+    }
+}

@@ -1,0 +1,108 @@
+//! Where tasks come from: a script, then standard input.
+
+use std::{collections::VecDeque, path::Path, sync::Arc};
+
+use anyhow::{Context, Result};
+use reenact_recorder::manual;
+
+use crate::{
+    terminal::{
+        self, Line, Tone,
+        prompt::{Prompt, Typed},
+    },
+    text_file,
+};
+
+const PROMPT: &str = "> ";
+
+pub struct Task {
+    pub instruction: String,
+    /// Its file and line. The instruction itself is never echoed, because it may spell out a password.
+    pub place: Option<String>,
+}
+
+pub enum Next {
+    Task(Task),
+    Exit,
+    CtrlC,
+}
+
+pub struct Tasks {
+    script: VecDeque<Task>,
+    /// Absent when the script is all there is.
+    prompt: Option<Arc<Prompt>>,
+    manual: bool,
+}
+
+impl Tasks {
+    pub fn only(instruction: &str) -> Self {
+        Self { script: [Task { instruction: instruction.to_owned(), place: None }].into(), prompt: None, manual: false }
+    }
+
+    /// The lines of `file`, and then those of the prompt unless the file says `exit`.
+    pub fn new(file: Option<&Path>, prompt: Arc<Prompt>, manual: bool) -> Result<Self> {
+        let mut tasks = Self { script: VecDeque::new(), prompt: Some(prompt), manual };
+        let Some(file) = file else { return Ok(tasks) };
+        for (line, number) in text_file::read(file)?.lines().map(str::trim).zip(1..) {
+            if is_exit(line) {
+                tasks.prompt = None;
+                break;
+            }
+            if line.is_empty() {
+                continue;
+            }
+            let place = format!("line {number} of {}", file.display());
+            if manual && !is_help(line) {
+                manual::check(line).map_err(anyhow::Error::msg).with_context(|| format!("{place} is not a command"))?;
+            }
+            tasks.script.push_back(Task { instruction: line.to_owned(), place: Some(place) });
+        }
+        Ok(tasks)
+    }
+
+    pub fn is_manual(&self) -> bool {
+        self.manual
+    }
+
+    /// Whether a person will get the prompt, and so can put right a task that went wrong.
+    pub fn are_attended(&self) -> bool {
+        self.prompt.as_ref().is_some_and(|prompt| prompt.is_terminal())
+    }
+
+    /// Later lines rest on the one that did not finish.
+    pub fn drop_script(&mut self) {
+        if !self.script.is_empty() {
+            let count = terminal::words::counted(self.script.len(), "line");
+            terminal::note(Line::of(Tone::Doubtful, format!("Skipped the rest of the file: {count}.")));
+        }
+        self.script.clear();
+    }
+
+    pub async fn next(&mut self) -> Result<Next> {
+        loop {
+            let task = match (self.script.pop_front(), &self.prompt) {
+                (Some(task), _) => task,
+                (None, None) => return Ok(Next::Exit),
+                (None, Some(prompt)) => match prompt.read(PROMPT).await? {
+                    Typed::Line(line) => Task { instruction: line.trim().to_owned(), place: None },
+                    Typed::CtrlC => return Ok(Next::CtrlC),
+                    Typed::End => return Ok(Next::Exit),
+                },
+            };
+            match task.instruction.as_str() {
+                "" => {}
+                line if is_exit(line) => return Ok(Next::Exit),
+                line if self.manual && is_help(line) => terminal::note_text(Line::default(), Tone::Plain, manual::HELP),
+                _ => return Ok(Next::Task(task)),
+            }
+        }
+    }
+}
+
+fn is_exit(line: &str) -> bool {
+    line.eq_ignore_ascii_case("exit")
+}
+
+fn is_help(line: &str) -> bool {
+    line.eq_ignore_ascii_case("help")
+}

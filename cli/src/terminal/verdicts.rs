@@ -1,0 +1,72 @@
+//! A diff as lines: a verdict for each step, and the first difference in full.
+
+use std::path::Path;
+
+use reenact_replayer::{Diff, Difference, StepDiff, Verdict};
+
+use super::{Line, Tone, narration::step_number, words};
+
+const ACTION_COLUMN: usize = 18;
+const MAX_DETAILS: usize = 12;
+
+pub fn tone(verdict: Verdict) -> Tone {
+    match verdict {
+        Verdict::Identical => Tone::Good,
+        Verdict::Equivalent => Tone::Doubtful,
+        Verdict::Changed | Verdict::Failed => Tone::Bad,
+        Verdict::Skipped => Tone::Faint,
+    }
+}
+
+/// `sides` names the left and the right run, and `image` shows the first difference.
+pub fn lines(diff: &Diff, sides: [&str; 2], image: Option<&Path>) -> Vec<Line> {
+    let mut lines: Vec<_> = diff.steps.iter().flat_map(step).collect();
+    if let Some(first) = diff.first_difference() {
+        lines.push(Line::default());
+        lines.push(
+            Line::of(Tone::Strong, format!("First difference, at step {}: {}", first.index, first.action))
+                .and(Tone::Faint, format!("  (- {}, + {})", sides[0], sides[1])),
+        );
+        lines.extend(first.differences.iter().flat_map(explain));
+        lines.extend(image.map(|path| Line::plain(format!("  the changed pixels are marked in {}", path.display()))));
+        lines.extend(
+            diff.likely_causes.iter().map(|cause| Line::of(Tone::Doubtful, format!("  possible cause: {cause}"))),
+        );
+    }
+    lines.push(Line::default());
+    lines.extend(diff.notes.iter().map(|note| Line::of(Tone::Doubtful, note.to_string())));
+    lines.push(Line::of(tone(diff.verdict), diff.verdict.to_string()).and(Tone::Plain, format!(": {}", extent(diff))));
+    lines
+}
+
+fn step(step: &StepDiff) -> impl Iterator<Item = Line> {
+    let verdict = step_number(step.index).and(tone(step.verdict), step.verdict.to_string());
+    let notes =
+        step.notes.iter().map(|note| Line::default().pad_to(ACTION_COLUMN).and(Tone::Doubtful, note.to_string()));
+    std::iter::once(verdict.pad_to(ACTION_COLUMN).and(Tone::Plain, &step.action)).chain(notes)
+}
+
+fn explain(difference: &Difference) -> Vec<Line> {
+    let details = difference.details();
+    let mut lines = vec![Line::plain(format!("  {difference}"))];
+    lines.extend(details.iter().take(MAX_DETAILS).map(|detail| {
+        let tone = match detail.chars().next() {
+            Some('-') => Tone::Bad,
+            Some('+') => Tone::Good,
+            _ => Tone::Faint,
+        };
+        Line::of(tone, format!("    {detail}"))
+    }));
+    if details.len() > MAX_DETAILS {
+        lines.push(Line::of(Tone::Faint, format!("    and {} more, which --json lists", details.len() - MAX_DETAILS)));
+    }
+    lines
+}
+
+fn extent(diff: &Diff) -> String {
+    let ran = || diff.steps.iter().filter(|step| step.verdict != Verdict::Skipped);
+    match ran().filter(|step| !step.verdict.passes()).count() {
+        0 => words::counted(ran().count(), "step"),
+        differing => format!("{differing} of {}", words::counted(diff.steps.len(), "step")),
+    }
+}
