@@ -127,8 +127,10 @@ impl Decider for ModelDecider {
             if let Some(keys) = screen.held_keys.pop() {
                 return Ok(Decision::Act(Action::KeyUp { keys }, Settle::Quiet));
             }
-            // The page has been running since the last step, for as long as the task took to type.
-            screen.frame = turn.inspector.frame().await?;
+            // Unless a dialog holds it, the page has been running for as long as the task took to type.
+            if screen.dialog.is_none() {
+                screen.frame = turn.inspector.frame().await?;
+            }
         }
         let decision = agent.next_decision(screen, turn.log).await;
         match &decision {
