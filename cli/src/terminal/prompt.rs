@@ -92,8 +92,11 @@ fn serve_terminal(asked: mpsc::Receiver<Request>) {
 fn edit_line(editor: &mut Option<DefaultEditor>, prompt: &str, remember: bool) -> rustyline::Result<String> {
     let editor = match editor {
         Some(editor) => editor,
-        // The prompt goes to the terminal itself, which keeps it out of a redirected stdout.
-        None => editor.insert(DefaultEditor::with_config(Config::builder().behavior(Behavior::PreferTerm).build())?),
+        None => {
+            // The prompt stays out of a redirected stdout.
+            let behavior = if io::stdout().is_terminal() { Behavior::Stdio } else { Behavior::PreferTerm };
+            editor.insert(DefaultEditor::with_config(Config::builder().behavior(behavior).build())?)
+        }
     };
     let line = editor.readline(prompt)?;
     if remember {

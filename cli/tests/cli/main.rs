@@ -1,0 +1,6 @@
+//! Drives the real binary. The modules under `browser` also run a real Chromium.
+
+mod command_reference;
+mod reading;
+mod settings;
+mod support;

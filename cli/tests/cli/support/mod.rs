@@ -1,0 +1,4 @@
+pub mod logs;
+mod project;
+
+pub use project::{Output, Project};
