@@ -11,6 +11,7 @@ mod liveness;
 mod reader;
 mod removal;
 mod run;
+mod scrub;
 mod summary;
 mod writer;
 
@@ -21,3 +22,12 @@ pub use removal::{remove_runs, trim_to};
 pub use run::{Run, RunStep};
 pub use summary::{RunStatus, RunSummary};
 pub use writer::{Listener, RunWriter, WriterOptions, new_run_id};
+
+#[cfg(test)]
+mod testing {
+    use proptest::test_runner::{Config, RngSeed};
+
+    pub fn seeded(cases: u32) -> Config {
+        Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    }
+}

@@ -44,6 +44,18 @@ pub fn drop_draft(db: &Connection, run: i64) -> Result<(), Fault> {
         .execute_batch(&format!("DROP TABLE IF EXISTS draft{run}_batches; DROP TABLE IF EXISTS draft{run}_contents"))?)
 }
 
+/// Moves a draft to fresh pages and wipes the old ones, and with them every trace of the rows that were deleted.
+pub fn renew_draft(db: &Connection, run: i64) -> Result<(), Fault> {
+    db.execute_batch(&format!(
+        "ALTER TABLE draft{run}_batches RENAME TO old_batches; ALTER TABLE draft{run}_contents RENAME TO old_contents"
+    ))?;
+    create_draft(db, run)?;
+    Ok(db.execute_batch(&format!(
+        "INSERT INTO draft{run}_batches SELECT * FROM old_batches; DROP TABLE old_batches;
+         INSERT INTO draft{run}_contents SELECT * FROM old_contents; DROP TABLE old_contents"
+    ))?)
+}
+
 /// Takes the write lock at once. A transaction that began by reading could not wait for it.
 pub fn write(db: &Connection) -> Result<Transaction<'_>, Fault> {
     Ok(Transaction::new_unchecked(db, TransactionBehavior::Immediate)?)

@@ -3,6 +3,8 @@
 pub mod batch;
 pub mod content;
 mod patch;
+#[cfg(test)]
+mod tests;
 
 use bincode::config::{Configuration, Limit, LittleEndian, Varint};
 use serde::{Serialize, de::DeserializeOwned};

@@ -1,20 +1,27 @@
 //! An unsealed run in the file, and the transactions that take it from its first event to its seal.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
+use bytes::Bytes;
 use rusqlite::Connection;
 
 use super::{WriterOptions, intake::Intake, packer::Packer};
 use crate::{
-    Fault, Result, RunSummary,
+    Blob, Fault, Hash, Result, RunSummary,
     db::{self, Tables, batches, contents, runs, runs::RunRow},
-    event::{Entry, Event, RunKind},
+    event::{Entry, Event, Reference, RunKind},
     format::{
         Effort,
         batch::{self, Batch, BatchWriter, Chain},
-        content::Stored,
+        content::{Content, Stored},
     },
     liveness::{self, WriterLock},
+    reader::loader::Loader,
+    removal,
+    scrub::LoadBlob,
 };
 
 pub struct Draft {
@@ -24,6 +31,8 @@ pub struct Draft {
     effort: Effort,
     intake: Intake,
     packer: Packer,
+    /// Blobs that a rewrite removed. The packer may yet deliver them, or use them as bases.
+    dropped: HashSet<Hash>,
     lock: WriterLock,
 }
 
@@ -38,7 +47,7 @@ impl Draft {
             match begin(&db, &path, first, options.replace) {
                 Ok((row, lock)) => {
                     let intake = Intake::new(row.key, source, options.durable);
-                    Ok(Self { db, path, row, effort, intake, packer, lock })
+                    Ok(Self { db, path, row, effort, intake, packer, dropped: HashSet::new(), lock })
                 }
                 Err(fault) => {
                     db::close(db, &path);
@@ -60,6 +69,70 @@ impl Draft {
         transaction.commit()?;
         jobs.into_iter().for_each(|job| self.packer.submit(job));
         Ok(())
+    }
+
+    /// Gets a blob that an event refers to without its bytes.
+    pub fn load(&self, loader: &Loader, blob: &Blob) -> Result<Bytes, Fault> {
+        let found = contents::locate(&self.db, blob.hash)?.map(|_| &self.db).or(self.intake.source());
+        let missing = || Fault::Unloggable(format!("no log has its content {:?}", blob.hash));
+        let transaction = db::read(found.ok_or_else(missing)?)?;
+        match loader.load(&transaction, blob.hash)? {
+            Content::Blob(bytes) => Ok(bytes),
+            Content::Frame(_) => Err(missing()),
+        }
+    }
+
+    /// Passes every event through `edit`, which says whether it changed it. If it changed any, the run is chained anew,
+    /// and nothing of what it was stays in the file or the WAL. Returns whether that happened.
+    pub fn rewrite(
+        &mut self,
+        mut edit: impl FnMut(&mut Entry, LoadBlob) -> Result<bool, Fault>,
+    ) -> Result<bool, Fault> {
+        let loader = Loader::default();
+        let mut rechained = BatchWriter::new(Chain::START, Effort::Quick);
+        let (mut changed, mut arrivals, mut dropped, mut kept) = (false, Vec::new(), HashSet::new(), HashSet::new());
+        let hashes = |entry: &Entry| entry.event.references().iter().map(Reference::hash).collect::<Vec<_>>();
+        self.read_events(|mut entry| {
+            let before = hashes(&entry);
+            if edit(&mut entry, &|blob| self.load(&loader, blob))? {
+                changed = true;
+                dropped.extend(before);
+                arrivals.extend(self.intake.prepare(&self.db, [&entry.event].into_iter())?);
+            }
+            kept.extend(hashes(&entry));
+            rechained.push(&entry)
+        })?;
+        if !changed {
+            return Ok(false);
+        }
+        let dropped: Vec<_> = dropped.difference(&kept).copied().collect();
+        let (rechained, chain) = rechained.finish();
+        let (db, run, draft) = (&self.db, self.row.key, self.row.tables());
+        let mut rebased = Vec::new();
+        for &base in &dropped {
+            for hash in contents::dependents(db, draft, base)?.into_iter().filter(|hash| kept.contains(hash)) {
+                rebased.push(Stored::pack(hash, &loader.load(db, hash)?, None, Effort::Quick));
+            }
+        }
+
+        let transaction = db::write(db)?;
+        self.swap_in(rebased)?;
+        for &hash in &dropped {
+            contents::delete(db, draft, hash)?;
+            contents::delete_use(db, run, hash)?;
+            self.intake.forget(hash);
+        }
+        removal::delete_unused(db, &dropped, Effort::Quick)?;
+        self.dropped.extend(dropped);
+        let jobs = self.intake.store(db, arrivals)?;
+        batches::delete(db, draft, run)?;
+        db::renew_draft(db, run)?;
+        self.row.chain = chain;
+        batches::append(db, &self.row, &rechained)?;
+        runs::update(db, &self.row)?;
+        transaction.commit()?;
+        jobs.into_iter().for_each(|job| self.packer.submit(job));
+        db::erase_wal(db).map(|()| true)
     }
 
     /// Ends the run with `end`, and moves it to the shared tables in as few batches as fit.
@@ -100,7 +173,12 @@ impl Draft {
     }
 
     fn swap_in(&self, packed: Vec<Stored>) -> Result<(), Fault> {
-        packed.iter().try_for_each(|stored| contents::put(&self.db, self.row.tables(), stored))
+        let is_stale =
+            |stored: &Stored| stored.base.iter().chain([&stored.hash]).any(|hash| self.dropped.contains(hash));
+        packed
+            .iter()
+            .filter(|stored| !is_stale(stored))
+            .try_for_each(|stored| contents::put(&self.db, self.row.tables(), stored))
     }
 }
 

@@ -40,6 +40,14 @@ impl Intake {
         Self { run, source, careful, held: HashMap::new() }
     }
 
+    pub fn source(&self) -> Option<&Connection> {
+        self.source.as_ref()
+    }
+
+    pub fn forget(&mut self, hash: Hash) {
+        self.held.remove(&hash);
+    }
+
     /// Does the compressing, which must not hold up other writers.
     pub fn prepare<'a>(&self, db: &Connection, events: impl Iterator<Item = &'a Event>) -> Result<Vec<Arrival>, Fault> {
         let (mut arrivals, mut seen) = (Vec::new(), HashSet::new());

@@ -13,7 +13,7 @@ use std::{
 };
 
 use tokio::sync::oneshot;
-use worker::{Message, Reply, Worker};
+use worker::{Message, Request, Worker};
 
 use crate::{
     Fault, Result,
@@ -93,27 +93,29 @@ impl RunWriter {
 
     /// Returns once everything appended so far is durable.
     pub async fn commit(&self) -> Result<()> {
-        self.ask(Message::Commit).await
+        self.ask(Request::Commit).await
     }
 
     /// Keeps a credential, such as an API key, out of the whole run.
-    pub fn conceal(&self, _secret: &str) {}
+    pub fn conceal(&self, secret: &str) {
+        self.0.queue.send(Message::Conceal(secret.to_owned()));
+    }
 
     /// Logs `RunEnded`, seals the run and closes the log. Whatever is appended later is dropped.
     pub async fn finish(&self, end: RunEnd) -> Result<()> {
-        self.ask(|reply| Message::Finish(end, reply)).await
+        self.ask(Request::Finish(end)).await
     }
 
-    async fn ask(&self, message: impl FnOnce(Reply) -> Message) -> Result<()> {
+    async fn ask(&self, request: Request) -> Result<()> {
         let (reply, answer) = oneshot::channel();
-        self.0.queue.send(message(reply));
+        self.0.queue.send(Message::Request(request, reply));
         answer.await.unwrap_or(Err(Fault::Closed)).map_err(|fault| fault.at(&self.0.path))
     }
 }
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        self.queue.send(Message::Abandon);
+        self.queue.send(Message::Request(Request::Abandon, oneshot::channel().0));
         if let Some(worker) = self.worker.take() {
             // A worker that panicked has said so already.
             let _ = worker.join();

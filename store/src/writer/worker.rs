@@ -1,4 +1,4 @@
-//! The thread that takes a run's events off the queue and commits them.
+//! The thread that takes a run's events off the queue, scrubs them and commits them.
 
 use std::{
     path::Path,
@@ -11,37 +11,55 @@ use tokio::sync::oneshot;
 use super::{Queue, WriterOptions, draft::Draft};
 use crate::{
     Fault, Result,
-    event::{Entry, Event, RunEnd},
+    event::{Entry, Event, RunEnd, Scrubbed},
+    reader::loader::Loader,
+    scrub::{News, Pass, Scrubber},
 };
 
 /// How long an event waits for a commit before it is written anyway.
 const FLUSH_DELAY: Duration = Duration::from_millis(100);
 const MAX_PENDING_EVENTS: usize = 4096;
 
-pub type Reply = oneshot::Sender<Result<(), Fault>>;
+type Reply = oneshot::Sender<Result<(), Fault>>;
 
 pub enum Message {
     Entry(Box<Entry>),
-    Commit(Reply),
-    Finish(RunEnd, Reply),
-    /// Follows `RunEnded` through the queue.
-    Seal(Reply),
+    Conceal(String),
+    Request(Request, Reply),
+    /// A request on its second way through the queue, behind the events that it gave rise to.
+    Requeued(Request, Reply),
+}
+
+pub enum Request {
+    Commit,
+    Finish(RunEnd),
     Abandon,
 }
 
 pub struct Worker {
     queue: Arc<Queue>,
     draft: Draft,
+    scrubber: Option<Scrubber>,
     pending: Vec<Entry>,
+    /// `RunEnded`, which only a seal may write.
+    end: Option<Entry>,
     flush_at: Option<Instant>,
+    /// Whether `Scrubbed` events are on their way through the queue.
+    has_announced: bool,
     /// The first failure. Nothing is written after it, so the run has no gap.
     health: Result<(), Fault>,
 }
 
 impl Worker {
-    pub fn start(path: &Path, first: Entry, options: &WriterOptions, queue: Arc<Queue>) -> Result<Self> {
+    pub fn start(path: &Path, mut first: Entry, options: &WriterOptions, queue: Arc<Queue>) -> Result<Self> {
+        let mut scrubber = options.scrub.then(|| Scrubber::new(rand::random()));
+        if let Some(scrubber) = &mut scrubber {
+            scrubber.observe(&first);
+            scrubber.scrub(&mut first, Pass::First, &|_| Err(Fault::Closed)).map_err(|fault| fault.at(path))?;
+        }
         let draft = Draft::create(path, &first, options)?;
-        Ok(Self { queue, draft, pending: Vec::new(), flush_at: None, health: Ok(()) })
+        let pending = Vec::new();
+        Ok(Self { queue, draft, scrubber, pending, end: None, flush_at: None, has_announced: false, health: Ok(()) })
     }
 
     pub fn run(mut self, messages: &Receiver<Message>) {
@@ -55,47 +73,74 @@ impl Worker {
             match message {
                 None => self.flush(),
                 Some(Message::Entry(entry)) => self.take(*entry),
-                Some(Message::Commit(reply)) => {
+                Some(Message::Conceal(secret)) => {
+                    self.scrubber.iter_mut().for_each(|scrubber| scrubber.conceal(&secret));
+                    self.schedule_flush();
+                }
+                Some(Message::Request(request, reply)) => {
                     self.flush();
-                    let _ = reply.send(self.health.clone());
+                    if let Request::Finish(end) = &request {
+                        self.queue.append(Event::RunEnded(end.clone()));
+                    }
+                    match (std::mem::take(&mut self.has_announced), request) {
+                        (false, Request::Commit) => drop(reply.send(self.health.clone())),
+                        (_, request) => self.queue.send(Message::Requeued(request, reply)),
+                    }
                 }
-                Some(Message::Finish(end, reply)) => {
-                    self.queue.append(Event::RunEnded(end));
-                    self.queue.send(Message::Seal(reply));
-                }
-                Some(Message::Seal(reply)) => {
-                    let _ = reply.send(self.close());
-                    return;
-                }
-                Some(Message::Abandon) => {
-                    let _ = self.close();
-                    return;
+                Some(Message::Requeued(request, reply)) => {
+                    self.flush();
+                    if !matches!(request, Request::Commit) {
+                        return drop(reply.send(self.close()));
+                    }
+                    drop(reply.send(self.health.clone()));
                 }
             }
         }
     }
 
     fn take(&mut self, entry: Entry) {
+        self.scrubber.iter_mut().for_each(|scrubber| scrubber.observe(&entry));
         self.pending.push(entry);
-        self.flush_at.get_or_insert_with(|| Instant::now() + FLUSH_DELAY);
+        self.schedule_flush();
         if self.pending.len() >= MAX_PENDING_EVENTS {
             self.flush();
         }
     }
 
-    /// Commits what is pending, except `RunEnded`, which only a seal may write.
+    fn schedule_flush(&mut self) {
+        self.flush_at.get_or_insert_with(|| Instant::now() + FLUSH_DELAY);
+    }
+
     fn flush(&mut self) {
-        let end = self.pending.pop_if(|entry| matches!(entry.event, Event::RunEnded(_)));
-        let entries = std::mem::replace(&mut self.pending, Vec::from_iter(end));
+        let entries = std::mem::take(&mut self.pending);
         self.flush_at = None;
-        if self.health.is_ok() && !entries.is_empty() {
-            self.health = self.draft.append(&entries);
+        if self.health.is_ok() {
+            self.health = self.write(entries);
         }
     }
 
+    fn write(&mut self, mut entries: Vec<Entry>) -> Result<(), Fault> {
+        if let Some(scrubber) = &mut self.scrubber {
+            let News { found, rewrite } = scrubber.take_news();
+            let rewritten = rewrite.map(|pass| self.draft.rewrite(|entry, load| scrubber.scrub(entry, pass, load)));
+            let rewrote_run = rewritten.transpose()? == Some(true);
+            for secret in found {
+                self.queue.append(Event::Scrubbed(Scrubbed { rewrote_run, ..secret }));
+                self.has_announced = true;
+            }
+            let loader = Loader::default();
+            for entry in &mut entries {
+                scrubber.scrub(entry, Pass::First, &|blob| self.draft.load(&loader, blob))?;
+            }
+        }
+        if let Some(end) = entries.pop_if(|entry| matches!(entry.event, Event::RunEnded(_))) {
+            self.end = Some(end);
+        }
+        if entries.is_empty() { Ok(()) } else { self.draft.append(&entries) }
+    }
+
     fn close(mut self) -> Result<(), Fault> {
-        self.flush();
-        let result = self.health.and_then(|()| self.pending.pop().map_or(Ok(()), |end| self.draft.seal(&end)));
+        let result = self.health.and_then(|()| self.end.map_or(Ok(()), |end| self.draft.seal(&end)));
         self.draft.close();
         result
     }

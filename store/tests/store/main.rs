@@ -1,2 +1,4 @@
+mod faults;
 mod round_trip;
+mod secrets;
 mod support;

@@ -4,6 +4,7 @@ use std::{
     collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
+    process::Command,
 };
 
 use rand::{RngCore, SeedableRng, rngs::StdRng};
@@ -35,6 +36,15 @@ impl TestLog {
 
     pub fn open(&self) -> Log {
         Log::open(&self.path).unwrap()
+    }
+
+    /// A copy of the files as a kill would leave them. Another process makes it, because closing a file in this one would
+    /// drop SQLite's locks on it.
+    pub fn snapshot(&self) -> Self {
+        let copy = Self::new();
+        let files = self.folder.path().join(".");
+        assert!(Command::new("cp").arg("-R").arg(files).arg(copy.folder.path()).status().unwrap().success());
+        copy
     }
 
     pub fn size(&self) -> u64 {
@@ -88,6 +98,27 @@ pub fn outcome(step: u32, pixels: &Pixels, text: &str) -> Event {
         controls: Blob::new("button \"Pay\""),
     };
     Event::Outcome(Outcome { step, failure: None, observation: Some(observation) })
+}
+
+pub fn browser_started(storage_state: Option<String>) -> Event {
+    let (locale, timezone) = ("en-US".into(), "UTC".into());
+    Event::BrowserStarted {
+        setup: BrowserSetup {
+            viewport: Viewport::default(),
+            locale,
+            timezone,
+            seed: 1,
+            start_unix_ms: 2,
+            storage_state,
+        },
+        renderer: Renderer {
+            kind: BrowserKind::HeadlessShell,
+            build: "156".into(),
+            platform: "linux".into(),
+            user_agent: "agent".into(),
+            font_fingerprint: "fonts".into(),
+        },
+    }
 }
 
 pub fn headers(pairs: &[(&str, &str)]) -> Headers {
