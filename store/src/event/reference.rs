@@ -19,6 +19,7 @@ impl Reference<'_> {
 }
 
 impl Event {
+    /// Only what is listed here gets stored, so a new variant with a blob or a frame must be added.
     pub fn references(&self) -> Vec<Reference<'_>> {
         match self {
             Self::Outcome(Outcome { observation: Some(seen), .. }) => {
@@ -32,6 +33,7 @@ impl Event {
             Self::Request(Request { body: Some(blob), .. })
             | Self::Input(Input::Response { body: blob, .. })
             | Self::Notice(Notice::Download { content: blob, .. }) => vec![Reference::Blob(blob)],
+            Self::Input(Input::Files { files }) => files.iter().map(|file| Reference::Blob(&file.content)).collect(),
             _ => Vec::new(),
         }
     }

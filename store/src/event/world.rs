@@ -113,6 +113,17 @@ pub enum Input {
         realm: String,
         milestones: u32,
     },
+    /// The answer to a file chooser.
+    Files {
+        files: Vec<ChosenFile>,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ChosenFile {
+    pub name: String,
+    pub modified_unix_ms: u64,
+    pub content: Blob,
 }
 
 impl Input {

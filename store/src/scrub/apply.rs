@@ -131,6 +131,9 @@ impl Editor<'_> {
                 self.blob(body, if is_data(&head.headers) { Place::Fields } else { Place::Content })?;
             }
             Input::StreamStart { head, .. } => self.headers(&mut head.headers),
+            Input::Files { files } => {
+                files.iter_mut().try_for_each(|file| self.blob(&mut file.content, Place::Content))?
+            }
             Input::Chunk { data, .. } => self.bytes(data, Place::Fields),
             Input::Socket { event: SocketEvent::Message(message), .. } => self.message(message, Place::Fields),
             Input::Socket {
@@ -186,7 +189,7 @@ impl Editor<'_> {
 
     /// Here a credential is replaced however plain it is.
     fn sent_headers(&mut self, headers: &mut Headers) {
-        let original = (self.pass == Pass::First).then(|| headers.clone()).unwrap_or_default();
+        let original = if self.pass == Pass::First { headers.clone() } else { Vec::new() };
         self.headers(headers);
         for ((name, value), (_, original)) in headers.iter_mut().zip(original) {
             if *value == original && CREDENTIAL_HEADER.is_match(name) {

@@ -186,7 +186,8 @@ impl Scrubber {
     fn add(&mut self, mut secret: Secret) {
         if let Some(known) = self.secrets.get(&secret.text) {
             secret.fields.retain(|field| !known.fields.contains(field));
-            let is_wider = secret.reach == Reach::Everywhere || !secret.fields.is_empty() || secret.typed > known.typed;
+            let is_wider =
+                secret.reach == Reach::Everywhere || !secret.fields.is_empty() || (secret.typed && !known.typed);
             if known.reach == Reach::Everywhere || !is_wider {
                 return;
             }
