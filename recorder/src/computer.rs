@@ -50,8 +50,6 @@ pub struct Schedule {
     pub after: Vec<Input>,
     /// The requests that the step made and did not cancel, answered or not.
     pub requests: Vec<ExchangeId>,
-    /// How many downloads ended in the step.
-    pub downloads: usize,
     /// The recorded frame. It is only used to skip decoding a capture with the very same bytes.
     pub frame: Option<Frame>,
 }

@@ -1,19 +1,126 @@
 //! A Chromium whose clock, randomness and network belong to the run.
+//!
+//! [`Browser`] is one state machine, driven by the browser's messages in the order in which they were sent. The page
+//! only moves when it is fed an [`Input`](reenact_store::event::Input): `settle` chooses the next one and `feed`
+//! hands it over. Each other module owns one part of the state and the messages that change it.
 
+mod actions;
+mod cdp;
+mod dialogs;
+mod feed;
+mod files;
+mod launch;
+mod messages;
+mod network;
+mod observe;
 mod options;
-pub mod proxy;
+mod page;
+mod process;
+mod proxy;
+mod realms;
+mod screen;
+mod settle;
+mod storage_state;
+mod tabs;
 
+use std::time::Duration;
+
+use async_trait::async_trait;
+pub use launch::launch;
 pub use options::{BrowserOptions, NetworkPolicy, fresh_setup};
-use reenact_store::{RunWriter, event::BrowserSetup};
+use reenact_store::{
+    Frame, RunWriter,
+    event::{Action, BrowserSetup, Event, Notice, Observation, Point, Target},
+};
 
-use crate::{Computer, Error, Result, World};
+use crate::{Computer, Control, Performed, Result, Settle, World};
 
-/// Starts a browser with a fresh profile, and logs `BrowserStarted`.
-pub async fn launch(
-    _options: BrowserOptions,
-    _setup: BrowserSetup,
-    _world: Box<dyn World>,
-    _log: RunWriter,
-) -> Result<Box<dyn Computer>> {
-    Err(Error::Setup("no browser".into()))
+struct Browser {
+    options: BrowserOptions,
+    setup: BrowserSetup,
+    world: Box<dyn World>,
+    log: RunWriter,
+    pipe: cdp::Pipe,
+    /// Absent once closed.
+    process: Option<process::Process>,
+    proxy: proxy::Proxy,
+    frame_clock: screen::FrameClock,
+
+    moment: page::Moment,
+    calls: messages::Calls,
+    tabs: tabs::Tabs,
+    realms: realms::Realms,
+    network: network::Network,
+    files: files::Files,
+    devices: actions::Devices,
+    dialog: Option<dialogs::Dialog>,
+    pace: settle::Pace,
+    /// Those of the present step.
+    notices: Vec<Notice>,
+    last_observation: Option<Observation>,
+}
+
+impl Browser {
+    fn notice(&mut self, notice: Notice) {
+        self.log.append(Event::Notice(notice.clone()));
+        self.notices.push(notice);
+    }
+}
+
+#[async_trait]
+impl Computer for Browser {
+    async fn prepare(&mut self, step: u32, settle: &Settle) -> Result<()> {
+        match settle {
+            Settle::Quiet => self.catch_up().await?,
+            Settle::Schedule(schedule) => self.follow(&schedule.before).await?,
+        }
+        self.moment.step = step;
+        self.network.begin_step();
+        self.refresh_starters();
+        self.settle_documents().await
+    }
+
+    async fn perform(&mut self, action: &Action, settle: &Settle) -> Result<Performed> {
+        let refusal = self.act(action).await?;
+        let expected = match settle {
+            Settle::Quiet => {
+                let wait_ms = if let Action::Wait { ms } = action { *ms } else { 0 };
+                self.settle_quietly(wait_ms).await?;
+                None
+            }
+            Settle::Schedule(schedule) => {
+                self.settle_by(schedule).await?;
+                schedule.frame.as_ref()
+            }
+        };
+        let failure = refusal.or(self.navigation_failure().await?);
+        let observation = self.observe(expected).await?;
+        Ok(Performed { failure, observation, notices: std::mem::take(&mut self.notices) })
+    }
+
+    async fn idle(&mut self, duration: Duration) -> Result<()> {
+        self.run_in_real_time(duration).await
+    }
+
+    async fn frame(&mut self) -> Result<Frame> {
+        self.capture(None).await
+    }
+
+    async fn target_at(&mut self, point: Point) -> Result<Option<Target>> {
+        self.find_target(Some(point)).await
+    }
+
+    async fn focused_target(&mut self) -> Result<Option<Target>> {
+        self.find_target(None).await
+    }
+
+    async fn controls(&mut self) -> Result<Vec<Control>> {
+        self.find_controls().await
+    }
+
+    async fn close(&mut self) -> Result<()> {
+        let saved = self.save_storage_state().await;
+        self.process = None;
+        saved
+    }
 }

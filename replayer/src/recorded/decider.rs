@@ -51,7 +51,6 @@ impl RecordedDecider {
                     {
                         schedule.requests.push(request.exchange);
                     }
-                    Event::Notice(Notice::Download { .. }) => schedule.downloads += 1,
                     _ => {}
                 }
             }

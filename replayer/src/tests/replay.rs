@@ -223,14 +223,10 @@ fn a_schedule_awaits_no_request_that_the_page_ever_cancelled() {
     let mut steps = steps(2);
     steps[0].before = vec![Event::Input(tick.clone())];
     steps[0].after = vec![request(0, "GET", "/a", "", Live), request(1, "GET", "/b", "", Live)];
-    steps[0].after.push(Event::Notice(Notice::Download { name: "a".into(), content: Blob::new("1") }));
     steps[1].after = vec![Event::Notice(Notice::Cancelled { exchange: 0 })];
     let decider = RecordedDecider::new(Arc::new(Logged::recording(steps).run));
     let Some((SITE, Settle::Schedule(schedule))) = decider.opening() else { panic!("no opening") };
-    assert_eq!(
-        (schedule.before, schedule.after, schedule.requests, schedule.downloads),
-        (vec![tick], vec![], vec![1], 1)
-    );
+    assert_eq!((schedule.before, schedule.after, schedule.requests), (vec![tick], vec![], vec![1]));
 }
 
 #[test]

@@ -1,0 +1,137 @@
+use chromiumoxide::cdp::browser_protocol::page as cdp_page;
+use serde::Deserialize;
+use url::Url;
+
+use super::Refusal;
+use crate::{
+    Result,
+    browser::{
+        Browser, cdp,
+        messages::{Purpose, RESPONSE_BOUND},
+    },
+};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Navigated {
+    error_text: Option<String>,
+    #[serde(default)]
+    is_download: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct History {
+    current_index: usize,
+    entries: Vec<HistoryEntry>,
+}
+
+#[derive(Deserialize)]
+struct HistoryEntry {
+    id: i64,
+    url: String,
+}
+
+/// Reads an address as an address bar would.
+fn parse_address(address: &str) -> Option<Url> {
+    let address = address.trim();
+    let is_bare_host =
+        |url: &Url| url.path().split('/').next().is_some_and(|port| port.parse::<u16>().is_ok()) && !url.has_host();
+    Url::parse(address).ok().filter(|url| !is_bare_host(url)).or_else(|| {
+        let guess = Url::parse(&format!("http://{address}")).ok()?;
+        let is_public = guess.port().is_none()
+            && guess.domain().is_some_and(|domain| domain.contains('.') && !domain.ends_with(".localhost"));
+        if is_public { Url::parse(&format!("https://{address}")).ok() } else { Some(guess) }
+    })
+}
+
+impl Browser {
+    pub(in crate::browser) fn started_at(&self, scheme: &str) -> bool {
+        self.options.start_url.as_ref().is_some_and(|start| start.scheme() == scheme)
+    }
+
+    pub(super) fn go_to(&mut self, address: &str) -> Result<Refusal> {
+        let Some(url) = parse_address(address) else { return Ok(Some(format!("{address:?} is not a URL"))) };
+        let is_allowed = match url.scheme() {
+            "http" | "https" => true,
+            // Offline, these too are answered from the log and never read from this machine.
+            "file" | "data" if !self.world.is_live() => true,
+            scheme => url.as_str() == "about:blank" || self.started_at(scheme),
+        };
+        if !is_allowed {
+            return Ok(Some(format!("{}: URLs may not be opened unless the run started at one", url.scheme())));
+        }
+        // The reply only comes once the document has been delivered.
+        let call = self.send(&self.active_session()?, &cdp_page::NavigateParams::new(url.as_str()), Purpose::Awaited);
+        self.devices.navigation = Some((call, url.into()));
+        self.devices.last_load_failure = None;
+        self.tabs.expect_navigation();
+        Ok(None)
+    }
+
+    /// Why the step's `Goto` did not arrive, if it did not.
+    pub(in crate::browser) async fn navigation_failure(&mut self) -> Result<Refusal> {
+        let Some((call, url)) = self.devices.navigation.take().filter(|_| self.dialog.is_none()) else {
+            return Ok(None);
+        };
+        if self.tabs.active().is_some_and(|tab| self.network.is_loading_document(&tab.target)) {
+            return Ok(Some(format!("cannot open {url}: the server has not answered")));
+        }
+        self.wait_for_page(RESPONSE_BOUND, |browser| !browser.calls.is_open(call)).await?;
+        let cause = match self.calls.take(call) {
+            Some(Ok(result)) => cdp::parse::<Navigated>(result.get())
+                .ok()
+                .filter(|done| !done.is_download)
+                .and_then(|done| done.error_text),
+            Some(Err(refusal)) => Some(refusal),
+            None => None,
+        };
+        // An error status is the site's own answer.
+        let cause = cause
+            .filter(|cause| !["net::ERR_HTTP_RESPONSE_CODE_FAILURE", "net::ERR_ABORTED"].contains(&cause.as_str()));
+        Ok(cause.map(|cause| format!("cannot open {url}: {}", self.devices.last_load_failure.take().unwrap_or(cause))))
+    }
+
+    pub(super) async fn move_in_history(&mut self, by: isize) -> Result<Refusal> {
+        let session = self.active_session()?;
+        let History { current_index, entries } =
+            self.ask(&session, &cdp_page::GetNavigationHistoryParams::default()).await?;
+        // The blank page that a tab starts with is no part of the run.
+        let wanted = current_index
+            .checked_add_signed(by)
+            .and_then(|index| entries.get(index))
+            .filter(|entry| entry.url != "about:blank");
+        let Some(entry) = wanted else {
+            return Ok(Some(format!("there is no {} page", if by < 0 { "previous" } else { "next" })));
+        };
+        self.tell(&session, &cdp_page::NavigateToHistoryEntryParams::new(entry.id));
+        self.tabs.expect_navigation();
+        Ok(None)
+    }
+
+    pub(super) fn reload(&mut self) -> Result<Refusal> {
+        self.tell(&self.active_session()?, &cdp_page::ReloadParams::default());
+        self.tabs.expect_navigation();
+        Ok(None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_address;
+
+    #[test]
+    fn addresses_read_as_in_an_address_bar() {
+        for (typed, meant) in [
+            ("example.com/cart", "https://example.com/cart"),
+            (" localhost:3000/a ", "http://localhost:3000/a"),
+            ("127.0.0.1:8000", "http://127.0.0.1:8000/"),
+            ("http://example.com", "http://example.com/"),
+            ("file:///etc/hosts", "file:///etc/hosts"),
+            ("about:blank", "about:blank"),
+        ] {
+            assert_eq!(parse_address(typed).unwrap().as_str(), meant);
+        }
+        assert_eq!(parse_address("not a url"), None);
+    }
+}

@@ -1,0 +1,121 @@
+//! Starts a browser and brings it to the blank page before step 0.
+
+use chromiumoxide::cdp::{
+    browser_protocol::{browser, emulation, fetch},
+    js_protocol::runtime::EvaluateParams,
+};
+use reenact_store::{
+    Hash, RunWriter,
+    event::{BrowserKind, BrowserSetup, Event, Renderer},
+};
+use serde::Deserialize;
+
+use super::{
+    Browser, BrowserOptions,
+    cdp::BROWSER,
+    files::Files,
+    messages::RESPONSE_BOUND,
+    network::Network,
+    page::{self, Moment},
+    process::{Process, detect},
+    proxy::Proxy,
+    realms::{Evaluated, Realms},
+    screen::FrameClock,
+};
+use crate::{Computer, Error, Result, World};
+
+/// The first with everything that the page scripts use.
+const OLDEST_MAJOR_VERSION: u32 = 140;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Version {
+    product: String,
+    user_agent: String,
+}
+
+/// Starts a browser with a fresh profile, and logs `BrowserStarted`.
+pub async fn launch(
+    options: BrowserOptions,
+    setup: BrowserSetup,
+    world: Box<dyn World>,
+    log: RunWriter,
+) -> Result<Box<dyn Computer>> {
+    let executable = detect::find(&options)?;
+    let files = Files::offering(&options.uploads)?;
+    let proxy = Proxy::start(options.network.clone(), world.is_live(), |_, _| {})?;
+    let (process, pipe) = Process::spawn(&executable, &options, &setup, &proxy.server())
+        .map_err(|error| Error::Setup(format!("cannot start {}: {error}", executable.path.display())))?;
+    let mut browser = Browser {
+        moment: Moment { now: 0, date_offset: setup.start_unix_ms, step: 0, copied: false },
+        realms: Realms::new(page::installer(setup.seed, world.as_ref())),
+        network: Network::new(world.first_free_exchange()),
+        frame_clock: FrameClock::for_browser(executable.kind),
+        process: Some(process),
+        calls: Default::default(),
+        tabs: Default::default(),
+        files,
+        devices: Default::default(),
+        pace: Default::default(),
+        dialog: None,
+        notices: Vec::new(),
+        last_observation: None,
+        options,
+        setup,
+        world,
+        log,
+        pipe,
+        proxy,
+    };
+    let renderer = browser.start(executable.kind).await.map_err(|error| match error {
+        Error::Computer(cause) => Error::Setup(format!("cannot start {}: {cause}", executable.path.display())),
+        other => other,
+    })?;
+    browser.log.append(Event::BrowserStarted { setup: browser.setup.clone(), renderer });
+    Ok(Box::new(browser))
+}
+
+impl Browser {
+    async fn start(&mut self, kind: BrowserKind) -> Result<Renderer> {
+        let version: Version = self.ask(BROWSER, &browser::GetVersionParams::default()).await?;
+        let build = version.product.rsplit('/').next().unwrap_or_default().to_owned();
+        if build
+            .split('.')
+            .next()
+            .and_then(|major| major.parse::<u32>().ok())
+            .is_some_and(|major| major < OLDEST_MAJOR_VERSION)
+        {
+            return Err(Error::Computer(format!(
+                "it is version {build}; update it to {OLDEST_MAJOR_VERSION} or later"
+            )));
+        }
+        // A page must not be able to tell a recording in a window from its replay without one.
+        self.tabs.user_agent = version.user_agent.replace("HeadlessChrome", "Chrome");
+
+        // On the browser's own session, interception covers every frame and worker from its first request.
+        self.tell(BROWSER, &fetch::EnableParams { patterns: None, handle_auth_requests: Some(true) });
+        self.keep_downloads();
+        self.attach_to_children(BROWSER);
+        if !self.wait_until(RESPONSE_BOUND, |browser| browser.tabs.active().is_some()).await? {
+            return Err(Error::Computer("it opened no page".into()));
+        }
+
+        let tab = self.active_session()?;
+        let timezone = emulation::SetTimezoneOverrideParams::new(&self.setup.timezone);
+        if self.call(&tab, &timezone).await?.is_none() {
+            let name = &self.setup.timezone;
+            return Err(Error::Setup(format!(
+                "the browser knows no time zone {name:?}; use a name such as Europe/Paris"
+            )));
+        }
+        let sample: Evaluated<String> = self.ask(&tab, &EvaluateParams::new(page::FINGERPRINT)).await?;
+        self.restore_storage_state().await?;
+        Ok(Renderer {
+            kind,
+            build,
+            platform: format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
+            user_agent: self.tabs.user_agent.clone(),
+            font_fingerprint: format!("{:?}", Hash::of(sample.result.value.as_bytes())),
+        })
+    }
+}

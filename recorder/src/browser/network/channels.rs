@@ -1,0 +1,68 @@
+//! Streams and sockets, which interception cannot see into. The page scripts report on them instead.
+
+use reenact_store::event::{AnswerSource, Event, ExchangeId, Input, Notice, Request, RequestKind};
+
+use super::{Channel, Network};
+use crate::{
+    Result,
+    browser::{Browser, page::Report, realms::RealmId},
+};
+
+impl Network {
+    pub fn close_channels(&mut self, is_gone: impl Fn(&RealmId) -> bool) {
+        self.open.retain(|exchange| !matches!(&exchange.channel, Channel::Stream(Some(realm)) | Channel::Socket { realm, .. } if is_gone(realm)));
+    }
+
+    fn socket_index(&self, owner: &RealmId, number: u32) -> Option<usize> {
+        self.open.iter().position(|exchange| matches!(&exchange.channel, Channel::Socket { realm, socket } if realm == owner && *socket == number))
+    }
+
+    fn socket(&self, owner: &RealmId, number: u32) -> Option<ExchangeId> {
+        self.socket_index(owner, number).map(|index| self.open[index].id())
+    }
+}
+
+impl Browser {
+    pub(in crate::browser) fn on_traffic_report(&mut self, realm: RealmId, report: Report) -> Result<()> {
+        let network = &mut self.network;
+        match report {
+            Report::Streamable { url } => drop(network.streamable.insert(url)),
+            Report::Blocking { url } => {
+                network.streamable.remove(&url);
+                network.blocking.insert(url);
+                self.answer_blocking_requests()?;
+            }
+            Report::StreamOpened { exchange } => {
+                if let Some(Channel::Stream(owner)) = network.get_mut(exchange).map(|exchange| &mut exchange.channel) {
+                    *owner = Some(realm);
+                    self.pace.expect_reply();
+                }
+            }
+            Report::StreamCancelled { exchange } => drop(network.close(exchange)),
+            Report::Chunk { exchange, data } => network.arrivals.push_back(Input::Chunk { exchange, data: data.0 }),
+            Report::StreamEnd { exchange, complete } => {
+                network.arrivals.push_back(Input::StreamEnd { exchange, complete })
+            }
+            Report::SocketOpened { socket, url } => {
+                let (kind, method, source) = (RequestKind::Socket, "GET".into(), AnswerSource::Live);
+                let request =
+                    Request { exchange: 0, kind, method, url: url.clone(), headers: Vec::new(), body: None, source };
+                network.add(request, Channel::Socket { realm, socket }, url.clone());
+                // It is the proxy that refuses the connection; this only names it in the log.
+                self.refusal(&url);
+            }
+            Report::SocketEvent { socket, event } => {
+                let exchange = network.socket(&realm, socket);
+                network.arrivals.extend(exchange.map(|exchange| Input::Socket { exchange, event: event.into() }));
+            }
+            Report::SocketSent { socket, data } => {
+                if let Some(exchange) = network.socket(&realm, socket) {
+                    self.log.append(Event::Notice(Notice::SocketSent { exchange, message: data.into() }));
+                    self.pace.expect_reply();
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,52 @@
+//! The scripts that run in every document and worker before the page's own.
+
+mod protocol;
+
+use std::collections::BTreeMap;
+
+use base64::prelude::*;
+pub use protocol::*;
+use serde_json::json;
+
+use crate::World;
+
+/// The function through which a realm reports. The scripts hide it from the page.
+pub const BINDING: &str = "__reenactReport";
+pub const FINGERPRINT: &str = include_str!("fingerprint.js");
+const CONTROL: &str = "globalThis[Symbol.for('reenact')]";
+
+/// Pages replace these with their own, so the scripts get the originals as parameters.
+const KEPT_GLOBALS: &str = "Promise, Map, Set, WeakMap, WeakSet, WeakRef, URL, Event, MessageEvent, DOMException";
+const SCRIPTS: &str = concat!(
+    include_str!("realm.js"),
+    include_str!("clock.js"),
+    include_str!("timers.js"),
+    include_str!("animations.js"),
+    include_str!("random.js"),
+    include_str!("gates.js"),
+    include_str!("messaging.js"),
+    include_str!("milestones.js"),
+    include_str!("requests.js"),
+    include_str!("sockets.js"),
+    include_str!("naming.js"),
+    include_str!("reading.js"),
+    include_str!("widgets.js"),
+    include_str!("control.js"),
+);
+
+/// Installs the scripts in a realm, which then waits for [`starter`].
+pub fn installer(seed: u64, world: &dyn World) -> String {
+    let entropy: BTreeMap<_, _> =
+        world.entropy().into_iter().map(|(realm, bytes)| (realm, BASE64_STANDARD.encode(bytes))).collect();
+    let config = json!({ "live": world.is_live(), "seed": seed.to_string(), "entropy": entropy });
+    format!("if (!{CONTROL}) ((config, {KEPT_GLOBALS}) => {{ 'use strict';\n{SCRIPTS}}})({config}, {KEPT_GLOBALS});\n")
+}
+
+pub fn starter(name: &str, moment: Moment) -> String {
+    call("start", json!([name, moment, BINDING]))
+}
+
+/// An expression that calls a method of the realm's control object with an array of arguments.
+pub fn call(method: &str, arguments: serde_json::Value) -> String {
+    format!("{CONTROL}.{method}(...{arguments})")
+}

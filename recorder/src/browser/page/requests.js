@@ -1,0 +1,222 @@
+// `fetch` and `XMLHttpRequest`. The browser can only be handed a whole response, so a streamed one is passed out of
+// the realm as it comes, and back in chunk by chunk when reenact says so. Its status text carries this mark.
+
+const STREAM_MARK = /^reenact-stream-(\d+) ?(.*)$/;
+
+/** @type {Map<number, {chunk: (bytes: Uint8Array<ArrayBuffer>) => void, end: (complete: boolean) => void}>} */
+const openStreams = new Map();
+const nativeFetch = fetch.bind(scope);
+const { clone: nativeClone, arrayBuffer: nativeArrayBuffer } = Response.prototype;
+const [NativeRequest, NativeResponse, NativeStream] = [Request, Response, ReadableStream];
+
+/** @param {any} resource @param {RequestInit=} options @returns {Promise<Response>} */
+function gatedFetch(resource, options) {
+  const request = resource instanceof NativeRequest ? resource : undefined;
+  // An opaque response hides the mark.
+  if (config.live && (options?.mode ?? request?.mode) !== 'no-cors') {
+    report({ type: 'streamable', url: absolute(request?.url ?? resource) });
+  }
+  const signal = options?.signal ?? request?.signal;
+  const answered = async () => {
+    const response = await nativeFetch(resource, options);
+    const mark = STREAM_MARK.exec(response.statusText);
+    return mark ? streamedResponse(response, Number(mark[1]), mark[2], signal) : arrivedWhole(response);
+  };
+  return gatePromise('fetch', answered(), false);
+}
+
+/** With the body already in this thread, reading it involves no further race. @param {Response} response */
+async function arrivedWhole(response) {
+  const mayStream = /** @type {any} */ (serviceWorkerContainer())?.controller && !response.headers.has('content-length');
+  if (mayStream && /stream|ndjson|plain/.test(response.headers.get('content-type') ?? '')) return response;
+  progress.pending++;
+  try {
+    await apply(nativeArrayBuffer, apply(nativeClone, response, []), []);
+    return response;
+  } finally {
+    progress.pending--;
+  }
+}
+
+/** @param {Response} native @param {number} exchange @param {string} statusText @param {AbortSignal | null=} signal */
+function streamedResponse(native, exchange, statusText, signal) {
+  const reader = native.body?.getReader();
+  const abandon = () => {
+    if (openStreams.delete(exchange)) report({ type: 'streamCancelled', exchange });
+    reader?.cancel().catch(() => {});
+  };
+  const body = new NativeStream({
+    type: 'bytes',
+    start(controller) {
+      openStreams.set(exchange, {
+        chunk: (bytes) => controller.enqueue(bytes),
+        end(complete) {
+          if (!complete) return controller.error(new TypeError('network error'));
+          controller.close();
+          controller.byobRequest?.respond(0);
+        },
+      });
+      if (signal) listen(signal, 'abort', () => (abandon(), controller.error(signal.reason)));
+    },
+    cancel: abandon,
+  });
+  report({ type: 'streamOpened', exchange });
+  if (config.live && reader) void passOut(reader, exchange);
+  return resembling(native, new NativeResponse(body, { status: native.status, statusText, headers: native.headers }));
+}
+
+/** @param {Response} native @param {Response} response @returns {Response} */
+function resembling(native, response) {
+  const { url, type, redirected } = native;
+  override(response, { url, type, redirected, clone: () => resembling(native, apply(nativeClone, response, [])) });
+  return response;
+}
+
+/** @param {ReadableStreamDefaultReader<Uint8Array>} reader @param {number} exchange */
+async function passOut(reader, exchange) {
+  let complete = true;
+  try {
+    for (let read = await reader.read(); !read.done; read = await reader.read()) {
+      report({ type: 'chunk', exchange, data: toBase64(read.value) });
+    }
+  } catch {
+    complete = false;
+  }
+  report({ type: 'streamEnd', exchange, complete });
+}
+
+/**
+ * @typedef {object} XhrState
+ * @property {string} url
+ * @property {boolean} isAsync
+ * @property {number} timeout
+ * @property {number} timer
+ * @property {boolean} isMuted Whether the browser's own events are kept from the page.
+ * @property {number | null} exchange Set once the response is known to stream.
+ * @property {number} passedOut How much of the browser's text has been reported.
+ */
+
+/** @type {WeakMap<XMLHttpRequest, XhrState>} */
+const xhrStates = new WeakMap();
+const XHR_OVERRIDES = ['readyState', 'status', 'statusText', 'response', 'responseText'];
+
+/** @param {XMLHttpRequest} xhr @param {string} name */
+function nativeXhrValue(xhr, name) {
+  return Reflect.get(XMLHttpRequest.prototype, name, xhr);
+}
+
+/** @param {XMLHttpRequest} xhr @param {string[]} types */
+function fireXhrEvents(xhr, types, loaded = 0) {
+  dispatch(xhr, new Event('readystatechange'));
+  for (const type of types) dispatch(xhr, new ProgressEvent(type, { loaded }));
+}
+
+/** @param {XMLHttpRequest} xhr @param {XhrState} state @param {Event} event */
+function onXhrEvent(xhr, state, event) {
+  if (event.type === 'loadend' && !(event.isTrusted && state.isMuted)) stopTimer(state.timer);
+  if (!event.isTrusted) return;
+  const mark = !state.isMuted && STREAM_MARK.exec(xhr.statusText);
+  if (mark) return streamXhr(xhr, state, Number(mark[1]), mark[2]);
+  if (state.isMuted) event.stopImmediatePropagation();
+  const { exchange } = state;
+  if (exchange === null || !config.live) return;
+  const text = nativeXhrValue(xhr, 'responseText').slice(state.passedOut);
+  state.passedOut += text.length;
+  if (text) report({ type: 'chunk', exchange, data: toBase64(new TextEncoder().encode(text)) });
+  if (event.type === 'load' || event.type === 'error') report({ type: 'streamEnd', exchange, complete: event.type === 'load' });
+}
+
+/** @param {XMLHttpRequest} xhr @param {XhrState} state @param {number} exchange @param {string} statusText */
+function streamXhr(xhr, state, exchange, statusText) {
+  const decoder = new TextDecoder();
+  let text = '';
+  const show = (/** @type {number} */ readyState) => override(xhr, { readyState, response: text, responseText: text });
+  Object.assign(state, { exchange, isMuted: true, passedOut: 0 });
+  override(xhr, { status: xhr.status, statusText });
+  show(xhr.HEADERS_RECEIVED);
+  openStreams.set(exchange, {
+    chunk(bytes) {
+      text += decoder.decode(bytes, { stream: true });
+      show(xhr.LOADING);
+      fireXhrEvents(xhr, ['progress'], text.length);
+    },
+    end(complete) {
+      if (!complete) override(xhr, { status: 0, statusText: (text = '') });
+      show(xhr.DONE);
+      fireXhrEvents(xhr, [complete ? 'load' : 'error', 'loadend'], text.length);
+    },
+  });
+  report({ type: 'streamOpened', exchange });
+}
+
+/** Ends a request for `reason` with events of our own. @param {XMLHttpRequest} xhr @param {XhrState} state @param {() => void} abort @param {string} reason */
+function endXhr(xhr, state, abort, reason) {
+  const wasActive = xhr.readyState !== xhr.DONE;
+  forgetXhrStream(state);
+  state.isMuted = true;
+  abort();
+  override(xhr, { readyState: xhr.DONE, status: 0, statusText: '', response: '', responseText: '' });
+  if (wasActive) fireXhrEvents(xhr, [reason, 'loadend']);
+}
+
+/** @param {XhrState} state */
+function forgetXhrStream(state) {
+  const { exchange } = state;
+  if (exchange !== null && openStreams.delete(exchange)) report({ type: 'streamCancelled', exchange });
+  state.exchange = null;
+}
+
+function ownXhr() {
+  const { prototype } = XMLHttpRequest;
+  const nativeAbort = prototype.abort;
+  const stateOf = (/** @type {XMLHttpRequest} */ xhr) => xhrStates.get(xhr) ?? watchXhr(xhr);
+  wrapConstructor('XMLHttpRequest', (create) => {
+    const xhr = create();
+    watchXhr(xhr);
+    return xhr;
+  });
+  wrapAccessor(prototype, 'timeout', {
+    get: (_, xhr) => stateOf(xhr).timeout,
+    set: (_, ms, xhr) => void (stateOf(xhr).timeout = Number(ms) || 0),
+  });
+  wrapMethod(prototype, 'open', (call, args, xhr) => {
+    const state = stateOf(xhr);
+    forgetXhrStream(state);
+    stopTimer(state.timer);
+    for (const name of XHR_OVERRIDES) delete xhr[name];
+    Object.assign(state, { url: absolute(args[1]), isAsync: args.length < 3 || Boolean(args[2]), isMuted: false });
+    return call(...args);
+  });
+  wrapMethod(prototype, 'send', (call, args, xhr) => {
+    const state = stateOf(xhr);
+    const { url, isAsync, timeout } = state;
+    if (!isAsync) report({ type: 'blocking', url });
+    else if (config.live && ['', 'text'].includes(xhr.responseType)) report({ type: 'streamable', url });
+    if (isAsync && timeout) state.timer = startTimer(() => endXhr(xhr, state, () => apply(nativeAbort, xhr, []), 'timeout'), timeout);
+    return call(...args);
+  });
+  wrapMethod(prototype, 'abort', (call, _, xhr) => {
+    const state = stateOf(xhr);
+    return state.exchange === null ? call() : endXhr(xhr, state, call, 'abort');
+  });
+}
+
+/** @param {XMLHttpRequest} xhr */
+function watchXhr(xhr) {
+  /** @type {XhrState} */
+  const state = { url: '', isAsync: true, timeout: 0, timer: 0, isMuted: false, exchange: null, passedOut: 0 };
+  xhrStates.set(xhr, state);
+  for (const type of ['readystatechange', 'progress', 'load', 'error', 'abort', 'loadend']) {
+    listen(xhr, type, (event) => onXhrEvent(xhr, state, event));
+  }
+  return state;
+}
+
+function ownRequests() {
+  wrapMethod(scope, 'fetch', (call, args) => (args.length ? gatedFetch(args[0], args[1]) : call()));
+  wrapMethod(scope, 'importScripts', (call, urls) => {
+    for (const url of urls) report({ type: 'blocking', url: absolute(url) });
+    return call(...urls);
+  });
+  if (scope.XMLHttpRequest) ownXhr();
+}

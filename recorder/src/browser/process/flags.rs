@@ -1,0 +1,105 @@
+//! The browser's command line.
+
+use reenact_store::event::{BrowserKind, BrowserSetup};
+
+use crate::browser::{BrowserOptions, screen::FrameClock};
+
+const ALWAYS: &[&str] = &[
+    // No port is left open, and the browser exits when the pipe closes.
+    "--remote-debugging-pipe",
+    // Nothing talks to the browser's maker, the keychain or the user.
+    "--no-first-run",
+    "--no-default-browser-check",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-component-extensions-with-background-pages",
+    "--disable-default-apps",
+    "--disable-extensions",
+    "--disable-sync",
+    "--disable-breakpad",
+    "--disable-search-engine-choice-screen",
+    "--password-store=basic",
+    "--use-mock-keychain",
+    "--mute-audio",
+    "--deny-permission-prompts",
+    // Experiments would make two profiles of one build behave differently.
+    "--disable-field-trial-config",
+    // Loopback and UDP would otherwise go round the proxy.
+    "--proxy-bypass-list=<-loopback>",
+    "--disable-quic",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    // The same pixels on every run: software rendering at one scale and colour profile, and whole tiles redrawn.
+    "--disable-gpu",
+    "--force-device-scale-factor=1",
+    "--force-color-profile=srgb",
+    "--disable-lcd-text",
+    "--disable-partial-raster",
+    "--disable-checker-imaging",
+    "--hide-scrollbars",
+    // Nothing moves by the compositor's real clock. Animated images show their first frame.
+    "--disable-threaded-animation",
+    "--disable-smooth-scrolling",
+    "--blink-settings=imageAnimationPolicy=2,primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
+    // A page and its frames share one thread and one compositor, so one barrier covers them all.
+    "--disable-site-isolation-trials",
+    // A page that came back from this cache, or reloaded by itself, would skip the log.
+    "--disable-back-forward-cache",
+    "--disable-auto-reload",
+    // Page time runs faster than real time, which must not look like a flood, a hang or a hidden tab.
+    "--disable-ipc-flooding-protection",
+    "--disable-hang-monitor",
+    "--disable-renderer-backgrounding",
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--allow-pre-commit-input",
+    // Whether a popup is allowed depends on the real time since the last click.
+    "--disable-popup-blocking",
+    "--disable-prompt-on-repost",
+];
+
+const DISABLED_FEATURES: &[&str] = &[
+    // These hold back tasks or frames for a stretch of real time.
+    "DeferRendererTasksAfterInput",
+    "PaintHolding",
+    // A replayed response has no address, so a page would lose the right to reach its own local server.
+    "LocalNetworkAccessChecks",
+    // These make requests of their own, or change the page's.
+    "HttpsUpgrades",
+    "HttpsFirstBalancedModeAutoEnable",
+    "AutofillServerCommunication",
+    "OptimizationHints",
+    "MediaRouter",
+    "Translate",
+    "NetworkTimeServiceQuerying",
+    "Prerender2",
+    "ServiceWorkerAutoPreload",
+    // As for site isolation.
+    "IsolateSandboxedIframes",
+];
+
+pub fn arguments(options: &BrowserOptions, setup: &BrowserSetup, kind: BrowserKind, proxy: &str) -> Vec<String> {
+    let mut arguments: Vec<String> = ALWAYS.iter().map(|&flag| flag.into()).collect();
+    arguments.extend([
+        format!("--disable-features={}", DISABLED_FEATURES.join(",")),
+        format!("--proxy-server={proxy}"),
+        format!("--window-size={},{}", setup.viewport.width, setup.viewport.height),
+        format!("--lang={}", setup.locale),
+        format!("--accept-lang={}", setup.locale),
+    ]);
+    let conditional = [
+        ("--headless", !options.headed),
+        // The sandbox cannot start as root.
+        ("--no-sandbox", rustix::process::geteuid().is_root()),
+        ("--ignore-certificate-errors", options.insecure),
+    ];
+    arguments.extend(conditional.into_iter().filter(|&(_, applies)| applies).map(|(flag, _)| flag.into()));
+    match FrameClock::for_browser(kind) {
+        FrameClock::Ours => {
+            arguments.extend(["--enable-begin-frame-control".into(), "--run-all-compositor-stages-before-draw".into()])
+        }
+        FrameClock::Browsers => arguments.push("--disable-frame-rate-limit".into()),
+    }
+    arguments.push("about:blank".into());
+    arguments
+}

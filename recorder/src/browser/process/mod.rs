@@ -1,0 +1,82 @@
+//! The browser as a child process.
+
+pub mod detect;
+mod flags;
+mod profile;
+
+use std::{
+    fs::{self, File},
+    io,
+    os::unix::{net::UnixStream, process::CommandExt},
+    path::PathBuf,
+    process::{Child, Command, Stdio},
+};
+
+use command_fds::{CommandFdExt, FdMapping};
+use reenact_store::event::BrowserSetup;
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use self::{detect::Executable, profile::Profile};
+use super::{BrowserOptions, cdp::Pipe};
+
+const ERROR_OUTPUT: &str = "stderr.txt";
+
+/// Killed, with everything that it started, when dropped.
+pub struct Process {
+    child: Child,
+    profile: Profile,
+}
+
+impl Process {
+    pub fn spawn(
+        executable: &Executable,
+        options: &BrowserOptions,
+        setup: &BrowserSetup,
+        proxy: &str,
+    ) -> io::Result<(Self, Pipe)> {
+        let profile = Profile::create()?;
+        let (commands, their_commands) = UnixStream::pair()?;
+        let (messages, their_messages) = UnixStream::pair()?;
+        let temporary = profile.path("tmp");
+        fs::create_dir(&temporary)?;
+        let child = Command::new(&executable.path)
+            .arg(format!("--user-data-dir={}", profile.path("data").display()))
+            .args(flags::arguments(options, setup, executable.kind, proxy))
+            // Service workers can have a process to themselves, which no page's override reaches.
+            .env("TZ", &setup.timezone)
+            .env("TMPDIR", temporary)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(File::create(profile.path(ERROR_OUTPUT))?)
+            // Ctrl-C in the terminal stops a task, not the browser.
+            .process_group(0)
+            .fd_mappings(vec![
+                FdMapping { parent_fd: their_commands.into(), child_fd: 3 },
+                FdMapping { parent_fd: their_messages.into(), child_fd: 4 },
+            ])
+            .map_err(io::Error::other)?
+            .spawn()?;
+        profile.sweep_in_background();
+        Ok((Self { child, profile }, Pipe::new(commands, messages)?))
+    }
+
+    /// A place for files that go when the browser does.
+    pub fn scratch(&self, name: &str) -> PathBuf {
+        self.profile.path(name)
+    }
+
+    /// The line of the browser's error output that best explains why it exited.
+    pub fn last_words(&self) -> Option<String> {
+        let output = fs::read_to_string(self.profile.path(ERROR_OUTPUT)).ok()?;
+        let lines = || output.lines().rev().filter(|line| !line.trim().is_empty() && !line.contains("dbus"));
+        lines().find(|line| line.contains("FATAL")).or_else(|| lines().next()).map(str::to_owned)
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // The profile is thrown away, so there is nothing to shut down in good order.
+        let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+        let _ = self.child.wait();
+    }
+}

@@ -1,0 +1,77 @@
+//! Settling by the log: wait for exactly what came next in the recording, and never for time to pass.
+
+use std::time::Duration;
+
+use reenact_store::event::{Input, Notice};
+
+use crate::{Result, Schedule, browser::Browser};
+
+/// How long a page that is at rest is given to do what it did in the recording.
+const PATIENCE: Duration = Duration::from_secs(10);
+const PATIENCE_ONCE_DIVERGED: Duration = Duration::from_millis(100);
+
+impl Browser {
+    pub(in crate::browser) async fn settle_by(&mut self, schedule: &Schedule) -> Result<()> {
+        self.follow(&schedule.after).await?;
+        for &exchange in &schedule.requests {
+            if !self.await_request(exchange, self.patience()).await? {
+                self.diverge("a request that the page made".into());
+            }
+        }
+        // A request that the log cannot answer fails only now, so that it disturbs nothing that the log can.
+        self.admit_requests(false)?;
+        if self.network.has_unanswerable() {
+            self.pace.has_diverged = true;
+        }
+        if self.pace.has_diverged && self.hand_over_all().await? {
+            self.feed(Input::Tick { by_ms: 0, render: self.is_drawable() }, Duration::ZERO).await?;
+        }
+        Ok(())
+    }
+
+    pub(in crate::browser) async fn follow(&mut self, inputs: &[Input]) -> Result<()> {
+        for (index, input) in inputs.iter().enumerate() {
+            let input = match (input, inputs.get(index + 1)) {
+                // A whole response cannot be made to break off, but the page sees no more than that it failed.
+                (&Input::Response { exchange, .. }, Some(&Input::StreamEnd { exchange: cut, .. }))
+                    if cut == exchange =>
+                {
+                    Input::Failure { exchange, reason: "the response broke off".into() }
+                }
+                _ => input.clone(),
+            };
+            if self.pace.has_diverged {
+                // The logged order of the page's own work no longer applies, so that goes ahead as it comes.
+                if matches!(input, Input::RealmStarted { .. } | Input::Release { .. } | Input::Reached { .. }) {
+                    continue;
+                }
+                self.hand_over_all().await?;
+            }
+            let expected = expectation(&input);
+            if !self.feed(input, self.patience()).await? {
+                self.diverge(expected);
+            }
+        }
+        Ok(())
+    }
+
+    fn patience(&self) -> Duration {
+        if self.pace.has_diverged { PATIENCE_ONCE_DIVERGED } else { PATIENCE }
+    }
+
+    fn diverge(&mut self, expected: String) {
+        if !std::mem::replace(&mut self.pace.has_diverged, true) {
+            self.notice(Notice::Diverged { expected });
+        }
+    }
+}
+
+fn expectation(input: &Input) -> String {
+    match input {
+        Input::RealmStarted { realm } => format!("the start of a document or worker ({realm})"),
+        Input::Release { realm, source } => format!("a result from another thread ({source} in {realm})"),
+        Input::Reached { realm, .. } => format!("a load, dialog, download or storage event (in {realm})"),
+        Input::Files { .. } => "a file chooser".into(),
+        _ => "a request that the page made".into(),
+    }
+}

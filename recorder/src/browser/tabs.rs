@@ -1,0 +1,357 @@
+//! Tabs and workers: each is set up before it runs. The agent works in the newest tab.
+
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
+
+use chromiumoxide::cdp::{
+    browser_protocol::{animation, emulation, input, inspector, network, page as cdp_page, target},
+    js_protocol::{debugger, runtime},
+};
+use reenact_store::event::Notice;
+use serde::Deserialize;
+
+use super::{
+    Browser,
+    cdp::{self, BROWSER, CallId, Reply, SessionId},
+    messages::Purpose,
+    page,
+};
+use crate::{Error, Result};
+
+/// How long a navigation that a page asked for counts as under way before it makes a request.
+const NAVIGATION_PATIENCE: Duration = Duration::from_millis(500);
+/// How long a new tab or worker counts as under way before its scripts run.
+const START_PATIENCE: Duration = Duration::from_secs(5);
+
+const STARTER_PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub struct Tabs {
+    pub user_agent: String,
+    /// Oldest first.
+    open: Vec<Tab>,
+    workers: HashMap<SessionId, Worker>,
+    tabs_seen: u32,
+    workers_seen: u32,
+    /// Tells apart the documents that one frame has in turn.
+    generation: u64,
+    navigation_expected_at: Option<Instant>,
+}
+
+pub struct Tab {
+    pub session: SessionId,
+    /// Also the id of its main frame.
+    pub target: String,
+    /// The address that an error page stands for.
+    pub unreachable_url: Option<String>,
+    number: u32,
+    starter: Option<String>,
+    opened_at: Instant,
+    /// A call sent as the latest navigation began, which is answered when that is over.
+    navigation_probe: Option<CallId>,
+}
+
+struct Worker {
+    /// Dedicated workers are told their name by their creator instead.
+    name: String,
+    attached_at: Instant,
+}
+
+impl Tabs {
+    pub fn active(&self) -> Option<&Tab> {
+        self.open.last()
+    }
+
+    pub fn is_top_frame(&self, frame: &str) -> bool {
+        self.open.iter().any(|tab| tab.target == frame)
+    }
+
+    pub fn is_service_worker(&self, session: &str) -> bool {
+        self.workers.get(session).is_some_and(|worker| worker.name.starts_with("service_worker"))
+    }
+
+    pub fn expect_navigation(&mut self) {
+        self.navigation_expected_at = Some(Instant::now());
+    }
+
+    pub fn navigation_began(&mut self) {
+        self.navigation_expected_at = None;
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Attached {
+    session_id: SessionId,
+    target_info: TargetInfo,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct TargetInfo {
+    target_id: String,
+    r#type: String,
+    url: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Detached {
+    session_id: SessionId,
+}
+
+#[derive(Deserialize)]
+pub struct FrameNavigated {
+    frame: NavigatedFrame,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct NavigatedFrame {
+    id: String,
+    loader_id: String,
+    security_origin: String,
+    unreachable_url: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FrameDetached {
+    frame_id: String,
+}
+
+impl Browser {
+    pub(super) fn active_session(&self) -> Result<SessionId> {
+        let tab = self.tabs.active().ok_or_else(|| Error::Computer("the browser's last tab was closed".into()))?;
+        Ok(tab.session.clone())
+    }
+
+    /// Whether a navigation, tab or worker has been announced and is yet to show up.
+    pub(super) fn is_expecting_realm(&self) -> bool {
+        let Tabs { open, workers, navigation_expected_at, .. } = &self.tabs;
+        let tabs = open.iter().skip(1).map(|tab| (&tab.session, tab.opened_at));
+        let mut all = tabs.chain(workers.iter().map(|(session, worker)| (session, worker.attached_at)));
+        navigation_expected_at.is_some_and(|at| at.elapsed() < NAVIGATION_PATIENCE)
+            || self.is_active_tab_navigating()
+            || all.any(|(session, since)| since.elapsed() < START_PATIENCE && !self.realms.has_any_in(session))
+    }
+
+    pub(super) fn on_document_requested(&mut self, frame: &str) {
+        self.tabs.navigation_began();
+        if let Some(index) = self.tabs.open.iter().position(|tab| tab.target == frame) {
+            let probe =
+                self.send(&self.tabs.open[index].session.clone(), &runtime::EvaluateParams::new("0"), Purpose::Probe);
+            self.tabs.open[index].navigation_probe = Some(probe);
+        }
+    }
+
+    /// While a tab is getting a new top document, the browser holds back every call to it.
+    pub(super) fn is_navigating(&self, session: &str) -> bool {
+        let probe = self.tabs.open.iter().find(|tab| tab.session == session).and_then(|tab| tab.navigation_probe);
+        probe.is_some_and(|call| self.calls.is_open(call))
+    }
+
+    pub(super) fn is_active_tab_navigating(&self) -> bool {
+        self.tabs.active().is_some_and(|tab| self.is_navigating(&tab.session))
+    }
+
+    pub(super) fn attach_to_children(&mut self, session: &str) {
+        let kinds: &[&str] =
+            if session == BROWSER { &["page", "service_worker", "shared_worker"] } else { &["worker"] };
+        let filter = kinds.iter().map(|&kind| target::FilterEntry { exclude: None, r#type: Some(kind.into()) });
+        let filter = Some(target::TargetFilter::new(filter.collect::<Vec<_>>()));
+        self.tell(
+            session,
+            &target::SetAutoAttachParams {
+                flatten: Some(true),
+                filter,
+                ..target::SetAutoAttachParams::new(true, true)
+            },
+        );
+    }
+
+    pub(super) fn on_attached(&mut self, _parent: &str, Attached { session_id: session, target_info: info }: Attached) {
+        if !info.url.starts_with("devtools:") && !info.url.starts_with("chrome-extension:") {
+            self.tell(&session, &runtime::EnableParams::default());
+            self.tell(&session, &runtime::AddBindingParams::new(page::BINDING));
+            // Bodies are taken from interception, so the inspector need keep none.
+            let no_bodies = network::EnableParams {
+                max_total_buffer_size: Some(0),
+                max_resource_buffer_size: Some(0),
+                max_post_data_size: Some(1),
+                ..Default::default()
+            };
+            self.tell(&session, &no_bodies);
+            // What a cache still holds depends on real time and on memory pressure.
+            self.tell(&session, &network::SetCacheDisabledParams::new(true));
+            self.attach_to_children(&session);
+            if info.r#type == "page" {
+                self.set_up_tab(&session, info.target_id)
+            } else {
+                self.set_up_worker(&session, &info.r#type)
+            }
+        }
+        self.tell(&session, &runtime::RunIfWaitingForDebuggerParams::default());
+    }
+
+    fn set_up_tab(&mut self, session: &str, target: String) {
+        let (width, height) = (i64::from(self.setup.viewport.width), i64::from(self.setup.viewport.height));
+        let metrics = emulation::SetDeviceMetricsOverrideParams::new(width, height, 1.0, false);
+        let light = vec![
+            emulation::MediaFeature::new("prefers-color-scheme", "light"),
+            emulation::MediaFeature::new("prefers-reduced-motion", "no-preference"),
+        ];
+        self.tell(session, &cdp_page::EnableParams::default());
+        self.tell(session, &inspector::EnableParams::default());
+        self.tell(
+            session,
+            &emulation::SetDeviceMetricsOverrideParams {
+                screen_width: Some(width),
+                screen_height: Some(height),
+                position_x: Some(0),
+                position_y: Some(0),
+                ..metrics
+            },
+        );
+        self.tell(session, &emulation::SetEmulatedMediaParams { media: None, features: Some(light) });
+        self.tell(session, &emulation::SetFocusEmulationEnabledParams::new(true));
+        self.tell(session, &emulation::SetLocaleOverrideParams { locale: Some(self.setup.locale.clone()) });
+        self.tell(
+            session,
+            &emulation::SetUserAgentOverrideParams {
+                accept_language: Some(self.setup.locale.clone()),
+                ..emulation::SetUserAgentOverrideParams::new(&self.tabs.user_agent)
+            },
+        );
+        self.tell(session, &cdp_page::SetInterceptFileChooserDialogParams::new(true));
+        self.tell(session, &animation::EnableParams::default());
+        self.tell(session, &animation::SetPlaybackRateParams::new(0.0));
+        if self.options.headed {
+            self.tell(session, &input::SetIgnoreInputEventsParams::new(true));
+        }
+
+        self.tabs.tabs_seen += 1;
+        let number = self.tabs.tabs_seen;
+        self.tabs.open.push(Tab {
+            session: session.into(),
+            target,
+            unreachable_url: None,
+            number,
+            starter: None,
+            navigation_probe: None,
+            opened_at: Instant::now(),
+        });
+        // A popup's blank document can be written to at once. The first tab's is only ever left.
+        let is_popup = number > 1;
+        let at_once = |source: &str| cdp_page::AddScriptToEvaluateOnNewDocumentParams {
+            run_immediately: Some(is_popup),
+            ..source.into()
+        };
+        self.tell(session, &at_once(&self.realms.installer));
+        self.send(session, &at_once(&self.starter_for(number)), Purpose::Starter);
+        if is_popup {
+            self.tabs.navigation_began();
+            self.pace.milestones += 1;
+            self.notice(Notice::TabOpened);
+        }
+    }
+
+    /// A waiting worker still lacks much of its global scope, so the scripts go in at its first statement.
+    fn set_up_worker(&mut self, session: &str, kind: &str) {
+        self.tabs.workers_seen += u32::from(kind != "worker");
+        let name = format!("{kind}#{}", self.tabs.workers_seen);
+        self.tabs.workers.insert(session.into(), Worker { name, attached_at: Instant::now() });
+        self.tell(session, &debugger::EnableParams::default());
+        let first_statement = debugger::SetInstrumentationBreakpointInstrumentation::BeforeScriptExecution;
+        self.tell(session, &debugger::SetInstrumentationBreakpointParams::new(first_statement));
+    }
+
+    pub(super) fn on_worker_about_to_run(&mut self, session: &str) {
+        if let Some(worker) = self.tabs.workers.get(session) {
+            let source = format!("{}{}", self.realms.installer, page::starter(&worker.name, self.moment));
+            self.tell(session, &runtime::EvaluateParams::new(source));
+        }
+        self.tell(session, &debugger::DisableParams::default());
+    }
+
+    fn starter_for(&self, tab_number: u32) -> String {
+        page::starter(&format!("tab{tab_number}@{}", self.tabs.generation), self.moment)
+    }
+
+    /// Before a document is delivered, what it starts from must be in place, and what the next one does must differ.
+    pub(super) async fn make_way_for_document(&mut self, is_top: bool) -> Result<()> {
+        if !is_top {
+            self.refresh_starters();
+        }
+        self.wait_for_page(STARTER_PATIENCE, |browser| !browser.calls.has_starter_pending()).await?;
+        if is_top {
+            // This one is held back until the document has arrived.
+            self.refresh_starters();
+        }
+        Ok(())
+    }
+
+    /// Lets the next new document know the time, and gives it a name that no earlier one had.
+    pub(super) fn refresh_starters(&mut self) {
+        self.tabs.generation += 1;
+        for index in 0..self.tabs.open.len() {
+            let Tab { session, number, starter, .. } = &mut self.tabs.open[index];
+            let (session, number, old) = (session.clone(), *number, starter.take());
+            if let Some(old) = old {
+                self.tell(&session, &cdp_page::RemoveScriptToEvaluateOnNewDocumentParams::new(old));
+            }
+            self.send(
+                &session,
+                &cdp_page::AddScriptToEvaluateOnNewDocumentParams::new(self.starter_for(number)),
+                Purpose::Starter,
+            );
+        }
+    }
+
+    pub(super) fn on_starter_added(&mut self, session: &str, reply: Reply) {
+        let added = reply
+            .ok()
+            .and_then(|result| cdp::parse::<cdp_page::AddScriptToEvaluateOnNewDocumentReturns>(result.get()).ok());
+        let tab = self.tabs.open.iter_mut().find(|tab| tab.session == session);
+        if let Some(old) = tab.zip(added).and_then(|(tab, added)| tab.starter.replace(added.identifier.into())) {
+            self.tell(session, &cdp_page::RemoveScriptToEvaluateOnNewDocumentParams::new(old));
+        }
+    }
+
+    pub(super) fn on_detached(&mut self, Detached { session_id: session }: Detached) {
+        self.calls.abandon(&session);
+        self.on_contexts_gone(&session, None);
+        self.abandon_loads(|load| load.session == session);
+        self.tabs.workers.remove(&session);
+        if let Some(index) = self.tabs.open.iter().position(|tab| tab.session == session) {
+            self.tabs.open.remove(index);
+            self.pace.milestones += 1;
+            self.notice(Notice::TabClosed);
+            if let Ok(session) = self.active_session() {
+                self.tell(&session, &cdp_page::BringToFrontParams::default());
+            }
+        }
+    }
+
+    pub(super) fn on_crashed(&mut self, session: &str) -> Result<()> {
+        if self.tabs.open.iter().any(|tab| tab.session == session) {
+            return Err(Error::Computer("the page crashed, perhaps for lack of memory".into()));
+        }
+        Ok(())
+    }
+
+    pub(super) fn on_frame_navigated(&mut self, _session: &str, FrameNavigated { frame }: FrameNavigated) {
+        self.tabs.navigation_began();
+        self.files.visited_origins.insert(frame.security_origin);
+        self.abandon_loads(|load| load.frame.as_ref() == Some(&frame.id) && load.loader != frame.loader_id);
+        if let Some(tab) = self.tabs.open.iter_mut().find(|tab| tab.target == frame.id) {
+            tab.unreachable_url = frame.unreachable_url;
+        }
+    }
+
+    pub(super) fn on_frame_detached(&mut self, FrameDetached { frame_id }: FrameDetached) {
+        self.abandon_loads(|load| load.frame.as_ref() == Some(&frame_id));
+    }
+}
