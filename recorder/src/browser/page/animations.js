@@ -89,7 +89,8 @@ function ownAnimations() {
     return { updateCallbackDone: done, ready: done, finished: done, types: new Set(options?.types), skipTransition() {} };
   });
   wrapMethod(HTMLImageElement.prototype, 'decode', async (_call, _args, /** @type {HTMLImageElement} */ image) => {
-    await 0;
+    // A new `src` takes effect in a microtask.
+    await Promise.resolve();
     if (!image.complete) await new Promise((resolve) => ['load', 'error'].forEach((type) => listen(image, type, resolve)));
     if (!image.naturalWidth) throw new DOMException('The source image cannot be decoded.', 'EncodingError');
   });

@@ -111,7 +111,7 @@ function framePath(frame = self) {
 const control = {
   /** @param {string} name @param {Moment} moment @param {string} bindingName */
   start(name, moment, bindingName) {
-    binding = scope[bindingName] ?? binding;
+    realm.binding = scope[bindingName] ?? realm.binding;
     delete scope[bindingName];
     // A frame made by a script may be made in the middle of a tick.
     const inherited = inDocument ? creator()?.nameChild() : undefined;

@@ -15,8 +15,6 @@ const microtask = queueMicrotask.bind(scope);
 const reportUncaught = reportError.bind(scope);
 /** @type {(callback: () => unknown, options: {priority: string}) => Promise<unknown>} */
 const postTask = scope.scheduler.postTask.bind(scope.scheduler);
-/** @type {(message: string) => void} */
-let binding = () => {};
 
 const realm = {
   name: '',
@@ -24,11 +22,13 @@ const realm = {
   copied: false,
   /** Once a navigation has begun, whether reenact still gets through is a matter of luck, so nothing more is run. */
   isLeaving: false,
+  /** @type {(message: string) => void} */
+  binding: () => {},
 };
 
 /** @param {RealmReport} message */
 function report(message) {
-  binding(stringify(message));
+  apply(realm.binding, undefined, [stringify(message)]);
 }
 
 /** Runs `task` once every other task that is ready has run. @param {() => unknown} task */
