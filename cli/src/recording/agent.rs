@@ -32,6 +32,7 @@ impl Agent {
             ("provider", Some(model.provider.to_string())),
             ("model", Some(model.model.clone())),
             ("model_origin", model.base_url.as_ref().map(|url| url.origin().ascii_serialization())),
+            ("max_cost", model.max_cost.map(|dollars| dollars.to_string())),
             ("max_steps", Some(max_steps.to_string())),
         ];
         Ok(Self {

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use environment::Environment;
 use file::SettingsFile;
+use reenact_recorder::model::Prices;
 
 use crate::text_file;
 
@@ -45,6 +46,11 @@ impl Settings {
             return Ok(None);
         };
         parse(&value).map(Some).with_context(|| format!("{place} is not valid"))
+    }
+
+    /// The built-in prices, with those of `reenact.toml` over them.
+    pub fn prices(&self) -> &Prices {
+        &self.file.prices
     }
 
     pub fn text(&self, key: &str, flag: Option<&str>) -> Result<Option<String>> {

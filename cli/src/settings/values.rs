@@ -36,6 +36,11 @@ pub fn count(text: &str) -> Result<u32> {
     text.parse().ok().filter(|count| *count > 0).with_context(|| format!("`{text}` is not a whole number above 0"))
 }
 
+pub fn dollars(text: &str) -> Result<f64> {
+    let amount = text.trim_start_matches('$').parse().ok().filter(|amount: &f64| amount.is_finite() && *amount > 0.0);
+    amount.with_context(|| format!("`{text}` is not an amount of US dollars above 0, such as 0.50"))
+}
+
 pub fn viewport(text: &str) -> Result<Viewport> {
     let side = |text: &str| text.trim().parse().ok().filter(|side| VIEWPORT_SIDES.contains(side));
     let sides = text.split_once(['x', 'X', '×', ',']).and_then(|(width, height)| side(width).zip(side(height)));

@@ -102,11 +102,6 @@ impl ModelDecider {
     pub fn spent(&self) -> Option<f64> {
         self.agent.budget.spent()
     }
-
-    /// Whether `max_cost` is reached, so that no further task can start.
-    pub fn is_out_of_budget(&self) -> bool {
-        self.agent.budget.check().is_err()
-    }
 }
 
 #[async_trait]

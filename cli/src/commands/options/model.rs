@@ -21,6 +21,9 @@ pub struct ModelArgs {
     /// The most actions that one task may take [default: 50]
     #[arg(long, value_name = "N")]
     max_steps: Option<String>,
+    /// Send the model nothing more once the run has cost this many US dollars
+    #[arg(long, value_name = "DOLLARS")]
+    max_cost: Option<String>,
     /// Use this file in place of the built-in system prompt
     #[arg(long, value_name = "FILE")]
     system_prompt: Option<String>,
@@ -39,7 +42,9 @@ impl ModelArgs {
             (false, true) => Approver::Person(prompt.clone(), interrupts.clone()),
             (false, false) => Approver::Nobody,
         };
-        let model = ModelSettings { system_prompt, ..self.model(settings)? };
+        let max_cost = settings.get("max_cost", self.max_cost.as_deref(), values::dollars)?;
+        let model =
+            ModelSettings { system_prompt, max_cost, prices: settings.prices().clone(), ..self.model(settings)? };
         Agent::model(model, max_steps.unwrap_or(Agent::DEFAULT_MAX_STEPS), approver)
     }
 
