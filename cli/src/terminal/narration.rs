@@ -68,6 +68,7 @@ impl Narrator {
             Event::ModelResponse(response) if let Some(cause) = &response.error => {
                 return self.indented(Tone::Doubtful, &format!("a request to the model failed: {cause}"));
             }
+            Event::CallError(text) => return self.indented(Tone::Doubtful, text),
             Event::SafetyCheck(check) => return self.indented(Tone::Doubtful, &safety_check(check)),
             Event::Action { step, action: Action::Type { text }, target } => {
                 let (text, target) = (text.clone(), target.clone());

@@ -1,6 +1,7 @@
 //! Drives the real binary. The modules under `browser` also run a real Chromium.
 
 mod command_reference;
+mod providers;
 mod reading;
 mod settings;
 mod support;

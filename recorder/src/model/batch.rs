@@ -2,7 +2,10 @@
 
 use std::collections::VecDeque;
 
-use reenact_store::event::Action;
+use reenact_store::{
+    RunWriter,
+    event::{Action, Event},
+};
 
 use super::{
     address_bar::AddressBar,
@@ -46,6 +49,7 @@ impl Batch {
         screen: &Screen,
         mut address_bar: Option<&mut AddressBar>,
         notes: &mut Notes,
+        log: &RunWriter,
     ) -> Next<'_> {
         while let Some(call) = self.calls.front_mut() {
             if let Some(index) = call.checks.iter().position(|check| !check.approved) {
@@ -63,26 +67,29 @@ impl Batch {
                 1 => describe::quoted(&command.name),
                 total => format!("{} (action {} of {total})", describe::quoted(&command.name), self.started),
             };
-            match conversation.translate(&mut command, screen) {
-                Err(reason) => self.fail(&reason, screen),
-                Ok(plan) if conversation.is_blind() && plan.actions.iter().any(|action| action.point().is_some()) => {
-                    self.fail(UNSEEN_SCREEN, screen);
+            let plan = conversation.translate(&mut command, screen).and_then(|plan| {
+                let aims_blindly =
+                    conversation.is_blind() && plan.actions.iter().any(|action| action.point().is_some());
+                if aims_blindly { Err(UNSEEN_SCREEN.to_owned()) } else { Ok(plan) }
+            });
+            let plan = match plan {
+                Ok(plan) => plan,
+                Err(reason) => {
+                    log.append(Event::CallError(format!("{} was not run: {reason}", self.label)));
+                    self.fail(&reason, screen);
+                    continue;
                 }
-                Ok(plan) => {
-                    for field in command.unread_fields() {
-                        notes.add(format!(
-                            "Error in {}: the unknown field {} was ignored.",
-                            self.label,
-                            describe::quoted(field)
-                        ));
-                    }
-                    self.view = plan.view;
-                    self.actions = match &mut address_bar {
-                        Some(bar) => plan.actions.into_iter().filter_map(|action| bar.filter(action)).collect(),
-                        None => plan.actions.into(),
-                    };
-                }
+            };
+            if let Some(fields) = command.unread_fields() {
+                let error = format!("error in {}: unknown fields were ignored: {fields}", self.label);
+                log.append(Event::CallError(error.clone()));
+                notes.add(error);
             }
+            self.view = plan.view;
+            self.actions = match &mut address_bar {
+                Some(bar) => plan.actions.into_iter().filter_map(|action| bar.filter(action)).collect(),
+                None => plan.actions.into(),
+            };
         }
         Next::AllAnswered
     }

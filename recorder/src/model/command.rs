@@ -3,6 +3,8 @@
 use reenact_store::event::Point;
 use serde_json::{Map, Value};
 
+use crate::describe;
+
 /// Far beyond any screen, and small enough that arithmetic on it cannot overflow.
 const MAX_NUMBER: f64 = 1e6;
 const MAX_WAIT_SECONDS: f64 = 300.0;
@@ -38,8 +40,10 @@ impl Command {
         self.fields.contains_key(field)
     }
 
-    pub fn unread_fields(&self) -> Vec<&str> {
-        self.fields.keys().map(String::as_str).collect()
+    /// Their names, quoted, if there are any.
+    pub fn unread_fields(&self) -> Option<String> {
+        let names: Vec<_> = self.fields.keys().map(String::as_str).collect();
+        (!names.is_empty()).then(|| describe::quoted(&names.join(", ")))
     }
 
     pub fn skip(&mut self, field: &str) {

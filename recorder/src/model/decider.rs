@@ -181,7 +181,7 @@ impl Agent {
     async fn next_decision(&mut self, screen: &Screen, log: &RunWriter) -> Result<Decision> {
         let mut pauses = 0;
         loop {
-            match self.batch.next(self.conversation.as_ref(), screen, self.address_bar.as_mut(), &mut self.notes) {
+            match self.batch.next(self.conversation.as_ref(), screen, self.address_bar.as_mut(), &mut self.notes, log) {
                 Next::Act(action) => {
                     self.decided = Some(action.clone());
                     return Ok(Decision::Act(action, Settle::Quiet));

@@ -59,4 +59,6 @@ pub enum Event {
     Notice(Notice),
     Scrubbed(Scrubbed),
     RunEnded(RunEnd),
+    /// Why something that a model asked for was not understood or not run. The model was told the same.
+    CallError(String),
 }

@@ -56,6 +56,7 @@ impl Editor<'_> {
             | Event::SystemPrompt(text)
             | Event::Reasoning(text)
             | Event::Message(text)
+            | Event::CallError(text)
             | Event::SafetyCheck(SafetyCheck { message: text, .. })
             | Event::RunEnded(RunEnd::Failed(text)) => self.text(text, Place::Prose),
             Event::ModelRequest(request) => self.model_request(request),
