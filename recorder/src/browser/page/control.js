@@ -2,7 +2,7 @@
 
 const realFrame = inDocument ? requestAnimationFrame.bind(scope) : undefined;
 /** A sandboxed frame without scripts never calls back, not even our code. */
-const runsCallbacks = (() => {
+const runsCallbacks = !inDocument || (() => {
   let didRun = false;
   const probe = new EventTarget();
   listen(probe, 'probe', () => (didRun = true));
