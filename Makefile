@@ -1,7 +1,8 @@
 CARGO ?= cargo
 TOOLS := .ci/node_modules/.bin
+BENCH_PACKAGES := fixtures/bench/node_modules/.package-lock.json
 
-.PHONY: demo install test lint lint-rust lint-scripts
+.PHONY: demo install test bench lint lint-rust lint-scripts
 
 # The demo and the tests share one debug build.
 demo:
@@ -16,13 +17,19 @@ test:
 	@.ci/install-packages browser display node
 	$(CARGO) test --locked --workspace --no-fail-fast
 
+# docs/benchmarks.md describes ARGS and REENACT.
+bench: $(BENCH_PACKAGES)
+	@.ci/install-packages browser
+	$(if $(REENACT),,$(CARGO) build --locked --release -p reenact)
+	REENACT="$(or $(REENACT),$(or $(CARGO_TARGET_DIR),target)/release/reenact)" node fixtures/bench/replay/main.js $(ARGS)
+
 lint: lint-rust lint-scripts
 
 lint-rust:
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 
-lint-scripts: $(TOOLS)/tsc
+lint-scripts: $(TOOLS)/tsc $(BENCH_PACKAGES)
 	@find . \( -name node_modules -o -name target -o -name .git \) -prune -o -name tsconfig.json -print | \
 	while read -r project; do \
 		echo "tsc $$project"; \
@@ -34,3 +41,7 @@ $(TOOLS)/tsc: .ci/package-lock.json
 	@.ci/install-packages node
 	cd .ci && npm ci --ignore-scripts --no-audit --no-fund
 	@touch $@
+
+$(BENCH_PACKAGES): fixtures/bench/package-lock.json
+	@.ci/install-packages node
+	cd fixtures/bench && npm ci --ignore-scripts --no-audit --no-fund
