@@ -40,7 +40,7 @@ fn compress(data: &[u8], prefix: &[u8], effort: Effort) -> Vec<u8> {
     let mut context = CCtx::create();
     let mut output = Vec::with_capacity(zstd_safe::compress_bound(data.len()));
     let mut run = || {
-        context.set_parameter(CParameter::CompressionLevel(if effort == Effort::Quick { 1 } else { 12 }))?;
+        context.set_parameter(CParameter::CompressionLevel(if effort == Effort::Quick { 1 } else { 9 }))?;
         if !prefix.is_empty() {
             context.set_parameter(CParameter::WindowLog(window.ilog2()))?;
             context.set_parameter(CParameter::EnableLongDistanceMatching(true))?;

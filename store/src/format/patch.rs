@@ -22,8 +22,9 @@ impl Header {
         self.rows.clone().map(move |row| offset(row, self.columns.start)..offset(row, self.columns.end))
     }
 
+    /// The rectangle as it is compressed.
     fn crop(&self, pixels: &Pixels) -> Vec<u8> {
-        self.spans().map(|span| &pixels.rgb[span]).collect::<Vec<_>>().concat()
+        offset_by_green(self.spans().map(|span| &pixels.rgb[span]).collect::<Vec<_>>().concat())
     }
 
     fn is_valid(&self) -> bool {
@@ -50,20 +51,29 @@ pub fn apply(patch: &[u8], base: Option<Pixels>) -> Result<Pixels, Fault> {
     let (width, height) = (header.width, header.height);
     let area = header.columns.len() * header.rows.len() * 3;
     let Some(mut pixels) = base else {
-        let rgb = decompress(&patch[len..], &[], area)?;
+        let rgb = offset_by_green(decompress(&patch[len..], &[], area)?);
         let whole = rgb.len() == width as usize * height as usize * 3;
         return whole.then_some(Pixels { width, height, rgb }).ok_or_else(damaged);
     };
     if (pixels.width, pixels.height) != (width, height) {
         return Err(damaged());
     }
-    let after = decompress(&patch[len..], &header.crop(&pixels), area)?;
+    let after = offset_by_green(decompress(&patch[len..], &header.crop(&pixels), area)?);
     let mut rest = after.as_slice();
     for span in header.spans() {
         let row = rest.split_off(..span.len()).ok_or_else(damaged)?;
         pixels.rgb[span].copy_from_slice(row);
     }
     Ok(pixels)
+}
+
+/// Swaps red and blue for their distance from green, or back again. Every grey then has two zeros, which saves about a
+/// tenth on screenshots. PNG's filters between neighbours save less, because they hide repeated glyphs.
+fn offset_by_green(mut rgb: Vec<u8>) -> Vec<u8> {
+    for [red, green, blue] in rgb.as_chunks_mut().0 {
+        (*red, *blue) = (green.wrapping_sub(*red), green.wrapping_sub(*blue));
+    }
+    rgb
 }
 
 /// The columns and rows of the smallest rectangle outside which two frames are equal.

@@ -6,6 +6,7 @@
 mod apply;
 mod cookies;
 mod entropy;
+mod escapes;
 mod fields;
 mod history;
 mod place;
@@ -166,8 +167,7 @@ impl Scrubber {
         if shape::is_distinctive_password(&secret.text) {
             secret.reach = Reach::Everywhere;
         } else if secret.text.chars().count() < 3 {
-            // The next request to the model repeats its call.
-            secret.reach = Reach::Fragment { quoted_in: turn..u64::MAX };
+            secret.reach = Reach::Fragment { quoted_in: turn..self.seq };
         }
         // Some pages send it through `btoa`.
         let [text, stand_in] = [&secret.text, &secret.stand_in].map(|text| BASE64_STANDARD_NO_PAD.encode(text));
@@ -186,17 +186,18 @@ impl Scrubber {
     fn add(&mut self, mut secret: Secret) {
         if let Some(known) = self.secrets.get(&secret.text) {
             secret.fields.retain(|field| !known.fields.contains(field));
-            let is_wider =
-                secret.reach == Reach::Everywhere || !secret.fields.is_empty() || (secret.typed && !known.typed);
+            if let (Reach::Fragment { quoted_in }, Reach::Fragment { quoted_in: earlier }) =
+                (&mut secret.reach, &known.reach)
+            {
+                quoted_in.start = earlier.start;
+            }
+            let is_wider = secret.reach != known.reach || !secret.fields.is_empty() || (secret.typed && !known.typed);
             if known.reach == Reach::Everywhere || !is_wider {
                 return;
             }
             secret.fields.extend_from_slice(&known.fields);
             secret.stand_in.clone_from(&known.stand_in);
             secret.since = secret.since.min(known.since);
-            if secret.reach != Reach::Everywhere {
-                secret.reach = known.reach.clone();
-            }
         }
         if secret.text == secret.stand_in {
             return;

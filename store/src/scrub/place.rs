@@ -45,7 +45,11 @@ impl<'a> Site<'a> {
 
     pub fn holds(&self, secret: &Secret, at: Range<usize>) -> bool {
         let is_mention = || match &secret.reach {
-            Reach::Fragment { quoted_in } => quoted_in.contains(&self.seq) && self.is_quoted(&at),
+            Reach::Fragment { quoted_in } => {
+                // Later requests to the model repeat its call.
+                let is_repeat = self.place != Place::Prose && self.seq >= quoted_in.end;
+                (quoted_in.contains(&self.seq) || is_repeat) && self.is_quoted(&at)
+            }
             _ => self.is_word(&at) && !self.is_in_path(&at),
         };
         match self.place {

@@ -2,36 +2,10 @@
 
 use std::ops::Range;
 
-use super::secret::Secret;
-
-#[derive(Clone, Copy)]
-enum Layer {
-    Percent,
-    /// Percent-encoding with `+` for a space.
-    Form,
-    Json,
-    Html,
-}
-
-use Layer::{Form, Html, Json, Percent};
-
-/// The layers of escaping that are looked through, each from the inside out.
-const CODINGS: &[&[Layer]] = &[
-    &[Percent],
-    &[Form],
-    &[Json],
-    &[Html],
-    &[Json, Json],
-    &[Json, Json, Json],
-    &[Json, Percent],
-    &[Json, Form],
-    &[Json, Html],
-    &[Percent, Json],
-    &[Form, Json],
-    &[Percent, Percent],
-    &[Form, Percent],
-];
-const ESCAPES: &[u8] = b"%+\\&";
+use super::{
+    escapes::{CODINGS, ESCAPES, Layer, read, respell},
+    secret::Secret,
+};
 
 pub struct Match {
     pub range: Range<usize>,
@@ -41,17 +15,11 @@ pub struct Match {
 }
 
 /// A set of secrets. Searching takes about as long for thousands as for one.
+#[derive(Default)]
 pub struct Secrets {
     /// Sorted by text, so that those with a common start are neighbours.
     sorted: Vec<Secret>,
-    /// For each pair of bytes, whether some secret can start with it.
-    starts: Vec<bool>,
-}
-
-impl Default for Secrets {
-    fn default() -> Self {
-        Self { sorted: Vec::new(), starts: vec![false; 1 << 16] }
-    }
+    starts: Starts,
 }
 
 impl Secrets {
@@ -73,18 +41,7 @@ impl Secrets {
 
     /// Replaces the one with the same text.
     pub fn insert(&mut self, secret: Secret) {
-        let Some((&first, rest)) = secret.text.as_bytes().split_first() else { return };
-        // Nothing escapes letters or digits.
-        let escapes = |byte: u8| if byte.is_ascii_alphanumeric() { &[] } else { ESCAPES };
-        let row = |byte: u8| usize::from(byte) << 8..(usize::from(byte) + 1) << 8;
-        escapes(first).iter().for_each(|escape| self.starts[row(*escape)].fill(true));
-        let seconds = &mut self.starts[row(first)];
-        match rest.first() {
-            Some(&second) => {
-                escapes(second).iter().chain(&[second]).for_each(|byte| seconds[usize::from(*byte)] = true)
-            }
-            None => seconds.fill(true),
-        }
+        self.starts.add(secret.text.as_bytes());
         match self.position(&secret.text) {
             Ok(index) => self.sorted[index] = secret,
             Err(index) => self.sorted.insert(index, secret),
@@ -93,19 +50,18 @@ impl Secrets {
 
     /// The matches that `accept` agrees to, from the left, with the longest winning where they overlap.
     pub fn find(&self, text: &[u8], accept: impl Fn(&Secret, Range<usize>) -> bool) -> Vec<Match> {
-        let (mut matches, mut at, starts) = (Vec::new(), 0, self.starts.as_slice());
-        while at < text.len() && !self.sorted.is_empty() {
-            let second = if at + 1 < text.len() { text[at + 1] } else { 0 };
+        let (mut matches, mut from) = (Vec::new(), 0);
+        while !self.sorted.is_empty()
+            && let Some(at) = self.starts.next(text, from)
+        {
             let mut longest = None;
-            if starts[(text[at] as usize) << 8 | second as usize] {
-                let read_to = self.follow(text, at, &[], &accept, &mut longest);
-                if text[at..read_to].iter().any(|byte| ESCAPES.contains(byte)) {
-                    for coding in CODINGS {
-                        self.follow(text, at, coding, &accept, &mut longest);
-                    }
+            let read_to = self.follow(text, at, &[], &accept, &mut longest);
+            if text[at..read_to].iter().any(|byte| ESCAPES.contains(byte)) {
+                for coding in CODINGS {
+                    self.follow(text, at, coding, &accept, &mut longest);
                 }
             }
-            at = longest.as_ref().map_or(at + 1, |found| found.range.end);
+            from = longest.as_ref().map_or(at + 1, |found| found.range.end);
             matches.extend(longest);
         }
         matches
@@ -161,110 +117,46 @@ impl Secrets {
     }
 }
 
-/// A decoded byte, or the bytes of a decoded character.
-#[derive(Clone, Copy)]
-enum Unit {
-    Byte([u8; 1]),
-    Char([u8; 4], usize),
+/// Rules out most places in a text with two look-ups.
+struct Starts {
+    /// By a hash of the first four bytes, for secrets that start with letters and digits, which nothing escapes.
+    plain: Vec<bool>,
+    /// By the first two bytes as they may be spelled, for the others.
+    pairs: Vec<bool>,
 }
 
-impl Unit {
-    fn of(character: char) -> Self {
-        let mut bytes = [0; 4];
-        let len = character.encode_utf8(&mut bytes).len();
-        Self::Char(bytes, len)
-    }
-
-    fn bytes(&self) -> &[u8] {
-        match self {
-            Self::Byte(byte) => byte,
-            Self::Char(bytes, len) => &bytes[..*len],
-        }
+impl Default for Starts {
+    fn default() -> Self {
+        Self { plain: vec![false; 1 << 16], pairs: vec![false; 1 << 16] }
     }
 }
 
-/// Decodes what stands at `at`, and says where it ends. What is no valid escape stands for itself.
-fn read(coding: &[Layer], text: &[u8], at: usize) -> Option<(Unit, usize)> {
-    let Some((layer, outer)) = coding.split_first() else { return Some((Unit::Byte([*text.get(at)?]), at + 1)) };
-    let (unit, after) = read(outer, text, at)?;
-    let mut rest = Cursor { coding: outer, text, at: after };
-    let unescaped = match (layer, unit.bytes()) {
-        (Form, b"+") => Some(Unit::of(' ')),
-        (Percent | Form, b"%") => rest.hex(2).map(|byte| Unit::Byte([byte as u8])),
-        (Json, b"\\") => rest.json_escape().map(Unit::of),
-        (Html, b"&") => rest.entity().map(Unit::of),
-        _ => None,
-    };
-    Some(unescaped.map_or((unit, after), |unit| (unit, rest.at)))
-}
-
-struct Cursor<'a> {
-    coding: &'a [Layer],
-    text: &'a [u8],
-    at: usize,
-}
-
-impl Cursor<'_> {
-    fn next(&mut self) -> Option<char> {
-        let (unit, end) = read(self.coding, self.text, self.at)?;
-        self.at = end;
-        Some(char::from(unit.bytes()[0]))
-    }
-
-    fn hex(&mut self, digits: usize) -> Option<u32> {
-        (0..digits).try_fold(0, |value, _| Some(value << 4 | self.next()?.to_digit(16)?))
-    }
-
-    fn json_escape(&mut self) -> Option<char> {
-        match self.next()? {
-            'u' => {
-                let first = self.hex(4)?;
-                char::from_u32(first).or_else(|| {
-                    let second = ((self.next()?, self.next()?) == ('\\', 'u')).then(|| self.hex(4))??;
-                    char::decode_utf16([first as u16, second as u16]).next()?.ok()
-                })
+impl Starts {
+    fn add(&mut self, secret: &[u8]) {
+        if let Some(start) = secret.first_chunk().filter(|start| start.iter().all(u8::is_ascii_alphanumeric)) {
+            self.plain[Self::slot(u32::from_le_bytes(*start))] = true;
+        } else if let Some((&first, rest)) = secret.split_first() {
+            let escapes = |byte: u8| if byte.is_ascii_alphanumeric() { &[] } else { ESCAPES };
+            for second in 0..=u8::MAX {
+                let pair = |first: u8| usize::from(u16::from_le_bytes([first, second]));
+                escapes(first).iter().for_each(|escape| self.pairs[pair(*escape)] = true);
+                self.pairs[pair(first)] |= rest.first().is_none_or(|b| *b == second || escapes(*b).contains(&second));
             }
-            other => matches!(other, '"' | '\'' | '\\' | '/').then_some(other),
         }
     }
 
-    fn entity(&mut self) -> Option<char> {
-        let name: String = std::iter::from_fn(|| self.next()).take(9).take_while(|c| *c != ';').collect();
-        match name.as_str() {
-            "amp" => Some('&'),
-            "quot" => Some('"'),
-            "apos" => Some('\''),
-            "lt" => Some('<'),
-            "gt" => Some('>'),
-            _ => char::from_u32(match name.strip_prefix("#x") {
-                Some(hex) => u32::from_str_radix(hex, 16).ok()?,
-                None => name.strip_prefix('#')?.parse().ok()?,
-            }),
-        }
+    /// The first place at or after `from` where a secret may start.
+    fn next(&self, text: &[u8], from: usize) -> Option<usize> {
+        let (plain, pairs) = (self.plain.as_slice(), self.pairs.as_slice());
+        let found = text[from..].array_windows().position(|bytes| {
+            let start = u32::from_le_bytes(*bytes);
+            plain[Self::slot(start)] || pairs[start as u16 as usize]
+        });
+        let too_short_to_judge = from.max(text.len().saturating_sub(3));
+        Some(found.map_or(too_short_to_judge, |offset| from + offset)).filter(|at| *at < text.len())
     }
-}
 
-/// Spells `stand_in` in the way that `spelled` spells `real`.
-fn respell(spelled: &[u8], real: char, stand_in: char) -> Option<String> {
-    let spelled = str::from_utf8(spelled).ok().filter(|_| real != stand_in)?;
-    if spelled.chars().eq([real]) {
-        return Some(stand_in.to_string());
-    }
-    // Every escape is one or more groups of the same lead-in and then digits.
-    let groups = |values: Vec<u32>, digits: usize| {
-        let lead_in = spelled.get(..(spelled.len() / values.len()).checked_sub(digits)?)?;
-        // Percent-encoders write capitals and JSON encoders do not.
-        let group = |value: &u32| match digits {
-            2 => format!("{lead_in}{value:02X}"),
-            _ => format!("{lead_in}{value:04x}"),
-        };
-        Some(values.iter().map(group).collect())
-    };
-    if spelled.ends_with(';') {
-        Some(format!("&#{:0width$};", u32::from(stand_in), width = spelled.len() - 3))
-    } else if spelled.contains('u') {
-        groups(stand_in.encode_utf16(&mut [0; 2]).iter().map(|unit| u32::from(*unit)).collect(), 4)
-    } else {
-        groups(stand_in.to_string().bytes().map(u32::from).collect(), 2)
+    fn slot(start: u32) -> usize {
+        (start.wrapping_mul(0x9e37_79b1) >> 16) as usize
     }
 }

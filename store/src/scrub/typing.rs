@@ -179,7 +179,8 @@ impl Scrubber {
 
     /// Catches a password that the typing does not spell out, because it was edited with the caret or hashed.
     pub(super) fn in_submitted_field(&mut self, name: &str, value: &str) {
-        if self.typing.recent.is_empty() || !PASSWORD_FIELD.is_match(name) {
+        let is_awaited = self.submissions.last_key_value().is_some_and(|(_, is_sent)| !is_sent);
+        if !is_awaited || !PASSWORD_FIELD.is_match(name) || self.secrets.get(value).is_some() {
             return;
         }
         let mut unused = self.typing.recent.clone();
@@ -190,9 +191,8 @@ impl Scrubber {
             Some(if real.is_ascii_uppercase() { stand_in.to_ascii_uppercase() } else { stand_in.to_ascii_lowercase() })
         };
         let edited = value.chars().map(stand_in_of).collect::<Option<String>>().filter(|_| value.len() > 3);
-        if self.secrets.get(value).is_none() {
-            let hashed = || (value.len() >= 32).then(|| self.stand_ins.token(value));
-            let Some(stand_in) = edited.or_else(hashed) else { return };
+        let hashed = || (value.len() >= 32 && !value.contains(' ')).then(|| self.stand_ins.token(value));
+        if let Some(stand_in) = edited.or_else(hashed) {
             self.announce(SecretKind::Password, name, &stand_in);
             self.add_typed(value, stand_in, self.seq, &[]);
         }

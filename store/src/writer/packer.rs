@@ -130,10 +130,13 @@ impl Lanes {
         let base = base.filter(|(base, _)| self.depths[&base.hash] < MAX_DEPTH);
         let base = base.and_then(|(base, decoded)| Some((base.hash, decoded.or_else(|| base.decode())?)));
         let stored = Stored::pack(job.hash, &content, base.as_ref().map(|(hash, base)| (*hash, base)), effort);
-        self.depths.insert(job.hash, stored.base.map_or(0, |base| self.depths[&base] + 1));
+        // A photograph can be smaller as the PNG that it came as.
+        let stored = Some(stored).filter(|stored| stored.data.len() < job.bytes.len());
+        let base = stored.as_ref().and_then(|stored| stored.base);
+        self.depths.insert(job.hash, base.map_or(0, |base| self.depths[&base] + 1));
         if let Some(lane) = job.lane {
             self.latest.insert(lane, (job, Some(content)));
         }
-        Some(stored)
+        stored
     }
 }

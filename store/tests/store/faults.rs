@@ -72,6 +72,30 @@ async fn a_killed_writer_loses_no_committed_step() {
 }
 
 #[tokio::test]
+async fn running_out_of_space_loses_no_committed_step() {
+    if let Some(path) = env::var_os(CHILD_LOG) {
+        let writer = RunWriter::create(path.as_ref(), start("cramped"), WriterOptions::default()).unwrap();
+        for index in 0..10_000 {
+            step(1, index).into_iter().for_each(|event| writer.append(event));
+            match writer.commit().await {
+                Ok(()) => println!("\ncommitted"),
+                Err(error) => return assert!(!error.is_damage() && error.to_string().contains("space"), "{error}"),
+            }
+        }
+        panic!("the limit was never reached");
+    }
+    let test = TestLog::new();
+    let unlimited = child(&env::current_exe().unwrap(), "running_out_of_space_loses_no_committed_step", &test.path);
+    let mut limited = Command::new("sh");
+    limited.args(["-c", r#"trap "" XFSZ; ulimit -f 600; exec "$@""#, "sh"]).env(CHILD_LOG, &test.path);
+    let output = limited.arg(unlimited.get_program()).args(unlimited.get_args()).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    let committed = String::from_utf8_lossy(&output.stdout).lines().filter(|line| *line == "committed").count();
+    let log = test.open();
+    assert!(committed > 0 && assert_steps(&log, &log.runs().unwrap()[0].id, 1) as usize >= committed);
+}
+
+#[tokio::test]
 async fn a_log_opens_in_a_read_only_folder() {
     if let Some(path) = env::var_os(CHILD_LOG) {
         let log = Log::open(&path).unwrap();

@@ -219,6 +219,13 @@ async fn a_password_typed_key_by_key_is_one_secret() {
 }
 
 #[tokio::test]
+async fn typed_commands_lose_the_keys_of_a_password_and_no_others() {
+    let keys = ["k", "7", "k"].into_iter().flat_map(|key| [task(format!("keypress {key}")), pressing(&[key])]);
+    let (events, _) = record(keys.chain([task("click 5 7".into())]).collect(), true, &["keypress k"]).await;
+    assert_eq!(events[6], task("click 5 7".into()));
+}
+
+#[tokio::test]
 async fn a_password_edited_with_the_caret_is_caught_when_it_is_sent() {
     assert_scrubs(["headtilXY"], |[password]| {
         let (front, back) = password.split_at(4);
