@@ -17,6 +17,11 @@ pub trait Computer: Send {
     /// Acts, settles and observes. An action that cannot run is a `failure`; an error means the computer broke.
     async fn perform(&mut self, action: &Action, settle: &Settle) -> Result<Performed>;
 
+    /// Whether a page that stands still has been sent something that cannot wait, such as a heartbeat.
+    async fn is_needed(&mut self) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Lets `duration` of real time pass for the page.
     async fn idle(&mut self, duration: Duration) -> Result<()>;
 

@@ -116,7 +116,14 @@ async fn idle_during<T>(
         Ok(output)
     };
     let idling = async {
-        let ran = done.run_until_cancelled(tokio::time::sleep(hold)).await.is_some();
+        let (until, mut is_needed) = (tokio::time::Instant::now() + hold, false);
+        while !is_needed && tokio::time::Instant::now() < until {
+            if done.run_until_cancelled(tokio::time::sleep(IDLE_SLICE)).await.is_none() {
+                return Ok(false);
+            }
+            is_needed = computer.lock().await.is_needed().await?;
+        }
+        let ran = !done.is_cancelled();
         while !done.is_cancelled() {
             computer.lock().await.idle(IDLE_SLICE).await?;
         }

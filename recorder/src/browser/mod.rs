@@ -98,6 +98,10 @@ impl Computer for Browser {
         Ok(Performed { failure, observation, notices: std::mem::take(&mut self.notices) })
     }
 
+    async fn is_needed(&mut self) -> Result<bool> {
+        self.wait_until(Duration::from_millis(1), |browser| browser.network.is_pinged()).await
+    }
+
     async fn idle(&mut self, duration: Duration) -> Result<()> {
         self.run_in_real_time(duration).await
     }

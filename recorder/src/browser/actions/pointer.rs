@@ -39,6 +39,10 @@ impl Browser {
         match *action {
             Action::Click { button, count, .. } => {
                 for click in 1..=count {
+                    // Pages that time double clicks themselves take no interval at all for one click.
+                    if click > 1 && self.dialog.is_none() {
+                        self.pass_frame().await?;
+                    }
                     self.set_button(button, true, click).await?;
                     self.set_button(button, false, click).await?;
                 }

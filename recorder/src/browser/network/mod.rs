@@ -11,13 +11,17 @@ use std::{
     time::{Duration, Instant},
 };
 
-use reenact_store::event::{AnswerSource, Event, ExchangeId, Input, Notice, Request, RequestKind, ResponseHead};
+use reenact_store::event::{
+    AnswerSource, Event, ExchangeId, Input, Notice, Request, RequestKind, ResponseHead, SocketEvent, SocketMessage,
+};
 
 use super::{Browser, realms::RealmId};
 use crate::{Result, Route};
 
 /// How long a step waits for a request. One that outlasts this is taken for a long poll, and so are its like.
 const REQUEST_PATIENCE: Duration = Duration::from_secs(5);
+/// A socket message this short may be a heartbeat.
+const PING_BYTES: usize = 64;
 
 pub struct Network {
     /// Oldest first.
@@ -181,6 +185,15 @@ impl Network {
     pub fn may_be_answered_on_channel(&self, id: ExchangeId) -> bool {
         self.get(id).is_some_and(|exchange| exchange.request.method != "GET")
             && self.open.iter().any(|exchange| !matches!(exchange.channel, Channel::Paused { .. }))
+    }
+
+    /// Whether a socket's server may be waiting for a sign of life. Some hang up after two seconds without one.
+    pub fn is_pinged(&self) -> bool {
+        self.arrivals.iter().any(|input| match input {
+            Input::Socket { event: SocketEvent::Message(SocketMessage::Text(text)), .. } => text.len() <= PING_BYTES,
+            Input::Socket { event: SocketEvent::Message(SocketMessage::Binary(data)), .. } => data.len() <= PING_BYTES,
+            _ => false,
+        })
     }
 
     pub fn is_loading_document(&self, frame: &str) -> bool {

@@ -82,7 +82,11 @@ function gateEvents(target, types, sourceNow, isWanted = () => true) {
       if (!source) return;
       event.stopImmediatePropagation();
       for (const port of /** @type {MessageEvent} */ (event).ports ?? []) gatePort(port).source = nextSource('port');
-      hold(source, () => isWanted() && dispatch(target, event));
+      hold(source, () => {
+        // Outside the DOM tree, Chromium leaves an event stopped until it is initialised again.
+        event.initEvent(type, event.bubbles, event.cancelable);
+        if (isWanted()) dispatch(target, event);
+      });
     });
   }
 }

@@ -32,6 +32,8 @@ const BUSY_PATIENCE: Duration = Duration::from_millis(500);
 const PENDING_PATIENCE: Duration = Duration::from_secs(3);
 /// The shortest tick while page time follows real time, and how often deadlines are looked at.
 const PACED_TICK: Duration = Duration::from_millis(50);
+/// How far page time may be behind when the page is given something. Timers that it then sets are early by as much.
+const MAX_LAG: Duration = Duration::from_millis(400);
 
 /// One step's progress towards quiet.
 struct Settling {
@@ -155,16 +157,21 @@ impl Browser {
                 return self.wait_for_news(seen, PACED_TICK).await.map(|_| true);
             }
             None => {
+                // While the step goes on for another reason, holding messages back would only starve heartbeats.
+                let takes_chatter = settling.takes_chatter() || self.network.awaited().is_some();
                 let release = self.next_release().filter(|_| settling.began.elapsed() < RELEASE_BOUND);
                 let Some(input) = release
                     .or_else(|| self.next_files())
-                    .or_else(|| self.network.next_arrival(settling.takes_chatter()))
+                    .or_else(|| self.network.next_arrival(takes_chatter))
                 else {
                     return Ok(false);
                 };
                 input
             }
         };
+        if matches!(input, Input::RealmStarted { .. }) {
+            settling.first_chatter = None;
+        }
         if is_chatter(&input) {
             settling.first_chatter.get_or_insert_with(Instant::now);
         } else {
@@ -177,12 +184,23 @@ impl Browser {
             Input::Response { exchange, .. } => self.network.may_be_answered_on_channel(*exchange),
             _ => false,
         };
+        if input.exchange().is_some() && self.world.is_live() && settling.clock.elapsed() > MAX_LAG {
+            self.make_up_lag(settling).await?;
+        }
         self.feed(input, Duration::ZERO).await?;
         if may_be_followed {
             self.pace.expect_reply();
         }
         (settling.is_dirty, settling.last_progress) = (true, Instant::now());
         Ok(true)
+    }
+
+    /// Lets the time that was spent waiting pass now, so that it does not count against timers that are yet to be set.
+    async fn make_up_lag(&mut self, settling: &mut Settling) -> Result<()> {
+        let lag = std::mem::replace(&mut settling.clock, Instant::now()).elapsed().as_millis() as u64;
+        settling.max_hold_until += lag;
+        settling.hold_until += lag;
+        self.feed(Input::Tick { by_ms: lag.try_into().unwrap_or(u32::MAX), render: false }, Duration::ZERO).await.map(drop)
     }
 
     /// Something that has happened by itself, and only needs its place in the log.
