@@ -31,7 +31,8 @@ impl Browser {
             }
             Input::DateJump { by_ms } => {
                 self.moment.date_offset = self.moment.date_offset.saturating_add_unsigned(by_ms);
-                return self.operate_everywhere(&Operation::Jump).await.map(|()| true);
+                self.refresh_starters();
+                return self.operate_everywhere(&Operation::Settle).await.map(|()| true);
             }
             Input::Files { files } => return self.choose_files(&files).await.map(|()| true),
             Input::RealmStarted { realm } => {
@@ -57,7 +58,7 @@ impl Browser {
         self.moment.now += u64::from(by_ms);
         self.refresh_starters();
         self.operate_everywhere(&Operation::Tick).await?;
-        if render { self.render().await } else { Ok(()) }
+        if render { self.draw(false).await } else { Ok(()) }
     }
 
     /// A frame's worth of time within an action. It follows from the action, so it is not logged.

@@ -70,14 +70,13 @@ impl Browser {
 #[async_trait]
 impl Computer for Browser {
     async fn prepare(&mut self, step: u32, settle: &Settle) -> Result<()> {
+        self.moment.step = step;
         match settle {
             Settle::Quiet => self.catch_up().await?,
             Settle::Schedule(schedule) => self.follow(&schedule.before).await?,
         }
-        self.moment.step = step;
         self.network.begin_step();
-        self.refresh_starters();
-        self.settle_documents().await
+        Ok(())
     }
 
     async fn perform(&mut self, action: &Action, settle: &Settle) -> Result<Performed> {
@@ -124,7 +123,8 @@ impl Computer for Browser {
 
     async fn close(&mut self) -> Result<()> {
         let saved = self.save_storage_state().await;
-        self.process = None;
+        let process = self.process.take();
+        let _ = tokio::task::spawn_blocking(|| drop(process)).await;
         saved
     }
 }

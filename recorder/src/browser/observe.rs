@@ -77,7 +77,7 @@ impl Browser {
     pub(super) async fn observe(&mut self, expected: Option<&Frame>) -> Result<Observation> {
         self.active_session()?;
         let documents = self.documents();
-        let calls: Vec<_> = documents.iter().map(|realm| self.invoke(realm, "readDocument", json!([]))).collect();
+        let calls: Vec<_> = documents.iter().map(|realm| self.invoke(realm, "read", json!([]))).collect();
         let mut readings: Vec<Reading> = Vec::new();
         for (realm, call) in documents.iter().zip(calls) {
             readings.extend(self.returned(realm, call).await?);

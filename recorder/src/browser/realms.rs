@@ -206,20 +206,39 @@ impl Browser {
 
     /// Performs an operation and lets all that follows from it run. Returns false if it waited in vain.
     pub(super) async fn operate(&mut self, realm: &RealmId, operation: &Operation) -> Result<bool> {
-        if !self.is_responsive(realm) {
-            return Ok(true);
-        }
-        let call = self.invoke(realm, "operate", json!([operation, self.moment]));
+        let call = self.begin_operation(realm, operation);
+        self.finish_operation(realm, call).await
+    }
+
+    fn begin_operation(&mut self, realm: &RealmId, operation: &Operation) -> Option<CallId> {
+        self.is_responsive(realm).then(|| self.invoke(realm, "operate", json!([operation, self.moment])))
+    }
+
+    async fn finish_operation(&mut self, realm: &RealmId, call: Option<CallId>) -> Result<bool> {
+        let Some(call) = call else { return Ok(true) };
         let status: Status = self.returned(realm, call).await?.unwrap_or_default();
         let succeeded = !status.missed;
         self.update_realm(realm, |realm| realm.status = status);
         Ok(succeeded)
     }
 
-    /// One realm after another, so that their scripts interleave in the same way every time.
+    /// Documents go one after another, so that their scripts interleave in the same way every time. Workers go alongside,
+    /// as all that passes between them and others is held.
     pub(super) async fn operate_everywhere(&mut self, operation: &Operation) -> Result<()> {
-        for realm in self.realms.started().map(|realm| realm.id.clone()).collect::<Vec<_>>() {
-            self.operate(&realm, operation).await?;
+        let ids = |is_worker| {
+            self.realms
+                .started()
+                .filter(|realm| realm.frame.is_none() == is_worker)
+                .map(|realm| realm.id.clone())
+                .collect::<Vec<_>>()
+        };
+        let (workers, documents) = (ids(true), ids(false));
+        let calls: Vec<_> = workers.iter().map(|worker| self.begin_operation(worker, operation)).collect();
+        for document in &documents {
+            self.operate(document, operation).await?;
+        }
+        for (worker, call) in workers.iter().zip(calls) {
+            self.finish_operation(worker, call).await?;
         }
         Ok(())
     }

@@ -40,11 +40,6 @@ impl Browser {
     }
 
     /// Runs the browser's rendering steps, which lay the page out and fire its observers, scroll and animation events.
-    pub(super) async fn render(&mut self) -> Result<()> {
-        self.draw(false).await?;
-        self.settle_documents().await
-    }
-
     /// With `to_compositor`, the frame also reaches the thread that scrolls.
     pub(super) async fn draw(&mut self, to_compositor: bool) -> Result<()> {
         let Some(realm) = self.top_realm().map(|realm| realm.id.clone()) else {

@@ -16,7 +16,7 @@ use super::{
     Browser,
     cdp::{self, BROWSER, CallId, Reply, SessionId},
     messages::Purpose,
-    page,
+    page::{self, Moment},
 };
 use crate::{Error, Result};
 
@@ -35,8 +35,8 @@ pub struct Tabs {
     workers: HashMap<SessionId, Worker>,
     tabs_seen: u32,
     workers_seen: u32,
-    /// Tells apart the documents that one frame has in turn.
-    generation: u64,
+    /// With the step and the time, this tells apart the documents that one frame has in turn.
+    documents_delivered: u64,
     navigation_expected_at: Option<Instant>,
 }
 
@@ -277,11 +277,13 @@ impl Browser {
     }
 
     fn starter_for(&self, tab_number: u32) -> String {
-        page::starter(&format!("tab{tab_number}@{}", self.tabs.generation), self.moment)
+        let Moment { step, now, .. } = self.moment;
+        page::starter(&format!("tab{tab_number}@{step}:{now}:{}", self.tabs.documents_delivered), self.moment)
     }
 
     /// Before a document is delivered, what it starts from must be in place, and what the next one does must differ.
     pub(super) async fn make_way_for_document(&mut self, is_top: bool) -> Result<()> {
+        self.tabs.documents_delivered += 1;
         if !is_top {
             self.refresh_starters();
         }
@@ -295,7 +297,6 @@ impl Browser {
 
     /// Lets the next new document know the time, and gives it a name that no earlier one had.
     pub(super) fn refresh_starters(&mut self) {
-        self.tabs.generation += 1;
         for index in 0..self.tabs.open.len() {
             let Tab { session, number, starter, .. } = &mut self.tabs.open[index];
             let (session, number, old) = (session.clone(), *number, starter.take());

@@ -67,9 +67,14 @@ impl Browser {
                 (Some(field), _) => passwords.push((index..index + 1, field)),
                 (None, _) => {}
             }
-            let key = [Key::for_char(if character == '\r' { '\n' } else { character })];
-            self.press(&key).await?;
-            self.release(&key).await?;
+            let key = Key::for_char(if character == '\r' { '\n' } else { character });
+            // The page scripts keep a plain keystroke in one piece, which saves waiting in the middle of it.
+            if character.is_control() {
+                self.set_key(&key, true).await?;
+            } else if let Some(down) = self.key_event(&key, true) {
+                self.tell(&self.active_session()?, &down);
+            }
+            self.set_key(&key, false).await?;
         }
         for (chars, field) in passwords {
             self.notice(Notice::PasswordTyped { chars, field });
@@ -82,8 +87,14 @@ impl Browser {
     }
 
     async fn set_key(&mut self, key: &Key, is_down: bool) -> Result<()> {
+        let Some(event) = self.key_event(key, is_down) else { return Ok(()) };
+        self.dispatch(&event).await
+    }
+
+    /// Notes the key's new state, and gives the event that tells the page, unless the page is not to know.
+    fn key_event(&mut self, key: &Key, is_down: bool) -> Option<KeyEvent> {
         if self.dialog.is_some() {
-            return Ok(());
+            return None;
         }
         self.devices.held_keys.retain(|held| held.code != key.code);
         self.devices.held_keys.extend(is_down.then(|| key.clone()));
@@ -91,7 +102,7 @@ impl Browser {
         let command = editing_command(modifiers, key).filter(|_| is_down);
         // A window shares the operator's clipboard, which must not reach the page.
         if command == Some("paste") && !self.moment.copied {
-            return Ok(());
+            return None;
         }
         let text = key.text.clone().filter(|_| is_down && modifiers & !SHIFT == 0);
         let kind = match (is_down, &text) {
@@ -99,7 +110,7 @@ impl Browser {
             (true, None) => Kind::RawKeyDown,
             (false, _) => Kind::KeyUp,
         };
-        let event = KeyEvent {
+        Some(KeyEvent {
             modifiers: Some(modifiers),
             key: Some(key.key.clone()),
             code: Some(key.code.clone()),
@@ -110,7 +121,6 @@ impl Browser {
             text,
             commands: command.map(|command| vec![command.into()]),
             ..KeyEvent::new(kind)
-        };
-        self.dispatch(&event).await
+        })
     }
 }

@@ -49,15 +49,15 @@ function advanceAnimations(ms) {
   }
 }
 
-/** Milliseconds to the first end of an animation that the present step is waiting for. */
-function nextAnimationEnd() {
-  let first = Infinity;
+/** Milliseconds until the animations that the present step is waiting for have all ended. */
+function timeToAnimationsEnd() {
+  let last = -1;
   for (const animation of runningAnimations()) {
     const { remaining } = timeToEnd(animation);
     const isNew = (animationSteps.get(animation) ?? clock.step) === clock.step;
-    if (isNew && remaining <= NEAR_ANIMATION_MS) first = Math.min(first, Math.ceil(remaining));
+    if (isNew && remaining <= NEAR_ANIMATION_MS) last = Math.max(last, remaining);
   }
-  return first;
+  return last < 0 ? Infinity : last;
 }
 
 /** The caret blinks by a real timer unless a style takes charge of it. Pages may replace the list, so this is repeated. */

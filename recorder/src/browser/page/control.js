@@ -19,7 +19,7 @@ function currentStatus(missed = false) {
   return {
     missed,
     timerIn: finite((timerQueue[0]?.due ?? Infinity) - clock.now),
-    holdFor: finite(Math.min(nextHoldingTimer(), inDocument ? nextAnimationEnd() : Infinity)),
+    holdFor: finite(Math.min(nextHoldingTimer(), inDocument ? timeToAnimationsEnd() : Infinity)),
     wantsFrame: frameRequests.size > 0,
     ready: realm.isLeaving ? null : (heldResults[0]?.source ?? null),
     pending: progress.pending,
@@ -69,8 +69,8 @@ async function perform(operation, moment) {
 
 /** Performs an operation, then lets everything that follows from it at this moment run. @param {Operation} operation @param {Moment} moment */
 async function operate(operation, moment) {
-  // The frame that ended the previous step may have left tasks behind.
-  if (operation.type === 'jump' && runsCallbacks) await whenIdle();
+  // An input event or a frame may have left tasks behind, and they belong to the moment that is ending.
+  if (runsCallbacks) await finishTasks();
   Object.assign(clock, { dateOffset: moment.dateOffset, step: moment.step, cause: moment.step, reads: 0 });
   realm.copied ||= moment.copied;
   if (inDocument && moment.now > clock.now) advanceAnimations(moment.now - clock.now);
@@ -78,7 +78,7 @@ async function operate(operation, moment) {
   let succeeded = true;
   if (runsCallbacks) {
     succeeded = await perform(operation, moment);
-    await runTimers(clock.now);
+    if (operation.type !== 'settle' || timerQueue[0]?.due <= clock.now) await runTimers(clock.now);
   }
   if (inDocument) tendDocument();
   return currentStatus(!succeeded);
@@ -147,6 +147,10 @@ const control = {
     if (runsCallbacks) await whenIdle();
     return currentStatus();
   },
+  async read() {
+    if (runsCallbacks) await whenIdle();
+    return readDocument();
+  },
   /** Resolves once the browser has drawn a frame by its own clock. @param {number} patience */
   nextFrame: (patience) =>
     new Promise((resolve) => {
@@ -154,7 +158,6 @@ const control = {
       realFrame?.(() => resolve(whenIdle(() => 0)));
       realTimeout(() => resolve(0), patience);
     }),
-  readDocument,
   findTarget,
   findControls,
   /** @param {number} index */

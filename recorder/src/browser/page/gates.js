@@ -68,6 +68,17 @@ function gatePromise(kind, promise, isLocal = true) {
   });
 }
 
+/** Keeps an event from the page's listeners, and returns what hands it to them. @param {Event} event */
+function intercept(event) {
+  const target = /** @type {EventTarget} */ (event.currentTarget);
+  event.stopImmediatePropagation();
+  return () => {
+    // Outside the DOM tree, Chromium leaves an event stopped until it is initialised again.
+    event.initEvent(event.type, event.bubbles, event.cancelable);
+    dispatch(target, event);
+  };
+}
+
 /**
  * Must be called before the page can add a listener of its own.
  * @param {EventTarget} target
@@ -80,13 +91,9 @@ function gateEvents(target, types, sourceNow, isWanted = () => true) {
     listen(target, type, (/** @type {Event} */ event) => {
       const source = event.isTrusted && sourceNow();
       if (!source) return;
-      event.stopImmediatePropagation();
+      const deliver = intercept(event);
       for (const port of /** @type {MessageEvent} */ (event).ports ?? []) gatePort(port).source = nextSource('port');
-      hold(source, () => {
-        // Outside the DOM tree, Chromium leaves an event stopped until it is initialised again.
-        event.initEvent(type, event.bubbles, event.cancelable);
-        if (isWanted()) dispatch(target, event);
-      });
+      hold(source, () => isWanted() && deliver());
     });
   }
 }

@@ -13,7 +13,34 @@ function gatePort(port) {
   const link = {};
   portLinks.set(port, link);
   gateEvents(port, MESSAGE_EVENTS, () => link.source);
+  listen(port, 'message', putOffDuringKeystroke);
   return link;
+}
+
+/**
+ * A key goes down and up with no operation in between, which would leave its `keyup` racing the messages that its
+ * `keydown` posted. So those wait here for the operation that follows.
+ * @type {{isUnderWay: boolean, putOff: (() => void)[]}}
+ */
+const keystroke = { isUnderWay: false, putOff: [] };
+
+/** @param {Event} event */
+function beginKeystroke(event) {
+  keystroke.isUnderWay ||= event.isTrusted;
+}
+
+/** @param {Event} event */
+function putOffDuringKeystroke(event) {
+  if (keystroke.isUnderWay && event.isTrusted) keystroke.putOff.push(intercept(event));
+}
+
+/** Resolves once no task is ready to run. */
+async function finishTasks() {
+  await whenIdle();
+  keystroke.isUnderWay = false;
+  if (!keystroke.putOff.length) return;
+  for (const deliver of keystroke.putOff.splice(0)) void postTask(deliver, { priority: 'user-visible' });
+  await whenIdle();
 }
 
 /** @param {any} options The second argument of `postMessage`. */

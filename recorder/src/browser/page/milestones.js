@@ -71,6 +71,7 @@ function noteCopy() {
 function watchDocument() {
   for (const type of ['DOMContentLoaded', 'pageshow', 'popstate']) listen(scope, type, countDocumentEvent);
   listen(scope, 'play', nameMedia);
+  listen(scope, 'keydown', beginKeystroke);
   for (const type of ['copy', 'cut']) listen(scope, type, noteCopy);
 }
 

@@ -27,7 +27,7 @@ type SocketNews =
   | { type: 'close'; code: number; reason: string; clean: boolean };
 
 type Operation =
-  | { type: 'settle' | 'tick' | 'jump' }
+  | { type: 'settle' | 'tick' }
   | { type: 'release'; source: string; patience: number }
   | { type: 'reach'; milestones: number; patience: number }
   | { type: 'chunk'; exchange: number; data: string }

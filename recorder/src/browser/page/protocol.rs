@@ -25,7 +25,6 @@ impl Moment {
 pub enum Operation {
     Settle,
     Tick,
-    Jump,
     Release { source: String, patience: u128 },
     Reach { milestones: u32, patience: u128 },
     Chunk { exchange: ExchangeId, data: Base64 },

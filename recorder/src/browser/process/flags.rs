@@ -74,6 +74,9 @@ const DISABLED_FEATURES: &[&str] = &[
     "NetworkTimeServiceQuerying",
     "Prerender2",
     "ServiceWorkerAutoPreload",
+    // These start a new renderer or compositor for a navigation, which only costs time here.
+    "RenderDocument",
+    "SpareRendererForSitePerProcess",
     // As for site isolation.
     "IsolateSandboxedIframes",
 ];

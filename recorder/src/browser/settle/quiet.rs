@@ -106,6 +106,8 @@ impl Browser {
             return self.wait_until(duration, |_| false).await.map(drop);
         }
         if self.pace.idle_clock.is_none() {
+            // What happens from here on belongs to the next step.
+            self.moment.step += 1;
             self.jump_to_present().await?;
         }
         let mut settling = Settling::new(self.moment.now, self.pace.idle_clock.unwrap_or_else(Instant::now), false);
@@ -160,9 +162,8 @@ impl Browser {
                 // While the step goes on for another reason, holding messages back would only starve heartbeats.
                 let takes_chatter = settling.takes_chatter() || self.network.awaited().is_some();
                 let release = self.next_release().filter(|_| settling.began.elapsed() < RELEASE_BOUND);
-                let Some(input) = release
-                    .or_else(|| self.next_files())
-                    .or_else(|| self.network.next_arrival(takes_chatter))
+                let Some(input) =
+                    release.or_else(|| self.next_files()).or_else(|| self.network.next_arrival(takes_chatter))
                 else {
                     return Ok(false);
                 };
@@ -200,7 +201,9 @@ impl Browser {
         let lag = std::mem::replace(&mut settling.clock, Instant::now()).elapsed().as_millis() as u64;
         settling.max_hold_until += lag;
         settling.hold_until += lag;
-        self.feed(Input::Tick { by_ms: lag.try_into().unwrap_or(u32::MAX), render: false }, Duration::ZERO).await.map(drop)
+        self.feed(Input::Tick { by_ms: lag.try_into().unwrap_or(u32::MAX), render: false }, Duration::ZERO)
+            .await
+            .map(drop)
     }
 
     /// Something that has happened by itself, and only needs its place in the log.
