@@ -1,12 +1,12 @@
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use reenact_store::{
     Frame,
-    event::{Action, ExchangeId, Input, Notice, Observation, Point, Target},
+    event::{Action, ExchangeId, Input, Notice, Observation, Point, Renderer, Target},
 };
 
-use crate::Result;
+use crate::{Expected, Result, Survey};
 
 /// A screen with a mouse and a keyboard. It logs its own dealings with the world; the session logs the steps.
 #[async_trait]
@@ -35,6 +35,30 @@ pub trait Computer: Send {
     /// Every rendered control, on screen or not, in document order.
     async fn controls(&mut self) -> Result<Vec<Control>>;
 
+    /// Every rendered element with the role of `target`, whether or not it is a control.
+    async fn elements_like(&mut self, _target: &Target) -> Result<Vec<Control>> {
+        self.controls().await
+    }
+
+    /// Hands over an input between two steps, such as a scroll towards the next target.
+    async fn approach(&mut self, _input: Input) -> Result<()> {
+        Ok(())
+    }
+
+    /// The page apart from the elements that match `ignored`, and where its parts are. `with_selectors` names each.
+    async fn survey(&mut self, _ignored: &[String], _with_selectors: bool) -> Result<Survey> {
+        Ok(Survey::default())
+    }
+
+    /// The origin of the document that has the focus, or with `all` of every document that it could move to.
+    async fn keyboard_origins(&mut self, _all: bool) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    fn renderer(&self) -> Option<&Renderer> {
+        None
+    }
+
     async fn close(&mut self) -> Result<()>;
 }
 
@@ -45,6 +69,8 @@ pub enum Settle {
     Quiet,
     /// When everything that a recorded step was given has been handed over again.
     Schedule(Box<Schedule>),
+    /// When the page is quiet and in the expected state, or has been given its time to get there.
+    Until(Arc<dyn Expected>),
 }
 
 #[derive(Debug, Clone, Default)]

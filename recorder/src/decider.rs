@@ -5,7 +5,7 @@ use reenact_store::{
 };
 use tokio::sync::Mutex;
 
-use crate::{Computer, Control, Result, Settle};
+use crate::{Aim, Computer, Control, Result, Settle, Survey, Variables};
 
 /// Chooses actions: a model, typed commands or a recorded run.
 #[async_trait]
@@ -23,9 +23,11 @@ pub trait Decider: Send {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub enum Decision {
     Act(Action, Settle),
+    /// An action that is only known at the last moment, when its target has been found.
+    Aim(Box<dyn Aim>, Settle),
     End(TaskEnd),
 }
 
@@ -34,6 +36,7 @@ pub struct Turn<'a, 'c> {
     pub inspector: Inspector<'a, 'c>,
     /// For the decider's own events, such as model traffic.
     pub log: &'a RunWriter,
+    pub variables: &'a Variables,
 }
 
 /// A finished step. Its frame and text have their bytes at hand.
@@ -63,6 +66,10 @@ impl Inspector<'_, '_> {
 
     pub async fn focused_target(&self) -> Result<Option<Target>> {
         self.0.lock().await.focused_target().await
+    }
+
+    pub async fn survey(&self, ignored: &[String], with_selectors: bool) -> Result<Survey> {
+        self.0.lock().await.survey(ignored, with_selectors).await
     }
 
     pub async fn controls(&self) -> Result<Vec<Control>> {

@@ -9,11 +9,15 @@ mod error;
 pub mod keys;
 pub mod manual;
 pub mod model;
+mod repeating;
 mod session;
+mod variables;
 mod world;
 
 pub use computer::{Computer, Control, Performed, Schedule, Settle};
 pub use decider::{Decider, Decision, Inspector, Step, Turn};
 pub use error::{Error, Result};
+pub use repeating::{Aim, Expected, Part, Survey};
 pub use session::Session;
+pub use variables::{Secret, UNIQUE, Variables};
 pub use world::{LiveWorld, Route, World};

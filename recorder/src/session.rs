@@ -9,7 +9,7 @@ use reenact_store::{
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Computer, Decider, Decision, Error, Inspector, Result, Settle, Step, Turn};
+use crate::{Aim, Computer, Decider, Decision, Error, Inspector, Result, Settle, Step, Survey, Turn, Variables};
 
 /// How long a page stands still for a decider. Past this, its heartbeats and sessions would start to expire.
 const HOLD_STILL: Duration = Duration::from_secs(10);
@@ -21,15 +21,32 @@ const STALE_TARGET: &str = "not performed, because the page changed at that plac
 pub struct Session {
     computer: Box<dyn Computer>,
     log: RunWriter,
+    variables: Variables,
     last: Step,
+}
+
+enum Intent {
+    Act(Action),
+    Aim(Box<dyn Aim>),
 }
 
 impl Session {
     /// Opens `url` as step 0.
-    pub async fn open(mut computer: Box<dyn Computer>, log: RunWriter, url: &str, settle: &Settle) -> Result<Self> {
-        let action = Action::Goto { url: url.to_owned() };
-        match take_step(computer.as_mut(), &log, 0, action, settle, None).await {
-            Ok(last) => Ok(Self { computer, log, last }),
+    pub async fn open(computer: Box<dyn Computer>, log: RunWriter, url: &str, settle: &Settle) -> Result<Self> {
+        Self::open_with(Variables::default(), computer, log, url, settle).await
+    }
+
+    /// As [`Self::open`], for a session that fills in the placeholders in URLs and typed text.
+    pub async fn open_with(
+        variables: Variables,
+        mut computer: Box<dyn Computer>,
+        log: RunWriter,
+        url: &str,
+        settle: &Settle,
+    ) -> Result<Self> {
+        let intent = Intent::Act(Action::Goto { url: url.to_owned() });
+        match take_step(computer.as_mut(), &log, &variables, 0, intent, settle, None).await {
+            Ok(last) => Ok(Self { computer, log, variables, last }),
             Err(error) => {
                 // The first error is the cause; closing a broken computer can only repeat it.
                 let _ = computer.close().await;
@@ -40,6 +57,11 @@ impl Session {
 
     pub fn last(&self) -> &Step {
         &self.last
+    }
+
+    /// See [`Computer::survey`].
+    pub async fn survey(&mut self, ignored: &[String]) -> Result<Survey> {
+        self.computer.survey(ignored, false).await
     }
 
     /// Runs one logged task. A decider's error ends the task and leaves the session usable.
@@ -73,21 +95,32 @@ impl Session {
         loop {
             let acts_on_frames = decider.acts_on_frames();
             let computer = Mutex::new(self.computer.as_mut() as &mut dyn Computer);
-            let turn = Turn { last: &self.last, inspector: Inspector(&computer), log: &self.log };
+            let turn =
+                Turn { last: &self.last, inspector: Inspector(&computer), log: &self.log, variables: &self.variables };
             let deciding = stop.run_until_cancelled(decider.decide(turn));
             let (decision, page_ran) =
                 idle_during(&computer, if acts_on_frames { HOLD_STILL } else { IDLE_SLICE }, deciding).await?;
-            let (action, settle) = match decision.transpose()? {
+            let (intent, settle) = match decision.transpose()? {
                 Some(Decision::End(end)) => return Ok(end),
-                Some(Decision::Act(action, settle)) if !stop.is_cancelled() => (action, settle),
+                Some(Decision::Act(action, settle)) if !stop.is_cancelled() => (Intent::Act(action), settle),
+                Some(Decision::Aim(aim, settle)) if !stop.is_cancelled() => (Intent::Aim(aim), settle),
                 _ => return Ok(TaskEnd::Stopped),
             };
             if max_steps.is_some_and(|max| self.last.index - first >= max) {
                 return Ok(TaskEnd::StepLimit);
             }
-            let seen = (acts_on_frames && page_ran).then_some(&self.last.observation.frame);
-            self.last =
-                take_step(self.computer.as_mut(), &self.log, self.last.index + 1, action, &settle, seen).await?;
+            let seen = (acts_on_frames && page_ran && matches!(intent, Intent::Act(_)))
+                .then_some(&self.last.observation.frame);
+            self.last = take_step(
+                self.computer.as_mut(),
+                &self.log,
+                &self.variables,
+                self.last.index + 1,
+                intent,
+                &settle,
+                seen,
+            )
+            .await?;
         }
     }
 
@@ -136,12 +169,27 @@ async fn idle_during<T>(
 async fn take_step(
     computer: &mut dyn Computer,
     log: &RunWriter,
+    variables: &Variables,
     index: u32,
-    mut action: Action,
+    mut intent: Intent,
     settle: &Settle,
     seen: Option<&Frame>,
 ) -> Result<Step> {
+    if let Intent::Aim(aim) = &mut intent {
+        aim.approach(computer).await?;
+    }
     computer.prepare(index, settle).await?;
+    let is_aimed = matches!(intent, Intent::Aim(_));
+    let asked = match intent {
+        Intent::Act(action) => Ok(action),
+        Intent::Aim(mut aim) => aim.confirm(computer, log).await?,
+    };
+    let filled = match &asked {
+        Ok(action) => variables.fill(action, computer).await?,
+        Err(cause) => Err(cause.clone()),
+    };
+    let refusal = filled.as_ref().err().cloned();
+    let (mut action, mut placeholders) = filled.unwrap_or((Action::Screenshot, Vec::new()));
     let mut target = match action.point() {
         Some(point) => computer.target_at(point).await?,
         None if action.uses_keyboard() => computer.focused_target().await?,
@@ -152,19 +200,30 @@ async fn take_step(
         _ => false,
     };
     if stale {
-        (action, target) = (Action::Screenshot, None);
+        (action, target, placeholders) = (Action::Screenshot, None, Vec::new());
+    }
+    // A repeated step that cannot run has failed. Any other decider is told, and may try something else.
+    if let Some(cause) = refusal.clone().filter(|_| !is_aimed) {
+        log.append(Event::CallError(cause));
     }
 
-    log.append(Event::Action { step: index, action: action.clone(), target: target.clone() });
+    variables.log(Event::Action { step: index, action: action.clone(), target: target.clone() }, &placeholders, log);
     log.commit().await?;
-    let performed = computer.perform(&action, settle).await;
+    let mut performed = computer.perform(&action, settle).await;
+    if let (Ok(done), Some(cause), true) = (&mut performed, &refusal, is_aimed) {
+        done.failure = Some(cause.clone());
+    }
     log.append(Event::Outcome(match &performed {
         Ok(done) => Outcome { step: index, failure: done.failure.clone(), observation: Some(done.observation.clone()) },
         Err(error) => Outcome { step: index, failure: Some(error.to_string()), observation: None },
     }));
     let performed = performed?;
-    let failure = if stale { Some(STALE_TARGET.to_owned()) } else { performed.failure };
-    Ok(Step { index, action, target, failure, observation: performed.observation, notices: performed.notices })
+    let failure = if stale { Some(STALE_TARGET.to_owned()) } else { refusal.or(performed.failure) };
+    // The decider never learns what its placeholders stood for.
+    let action = asked.ok().filter(|_| !placeholders.is_empty()).unwrap_or(action);
+    let mut observation = performed.observation;
+    observation.url = variables.conceal(&observation.url);
+    Ok(Step { index, action, target, failure, observation, notices: performed.notices })
 }
 
 fn has_changed(target: &Target, seen: &Frame, now: &Frame) -> Result<bool> {

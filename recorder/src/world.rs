@@ -10,8 +10,23 @@ use crate::Result;
 
 /// Where a browser's answers and randomness come from.
 pub trait World: Send + Sync {
-    /// Whether the browser may reach the network at all.
+    /// Whether the clock, sockets and streams are the real ones.
     fn is_live(&self) -> bool;
+
+    /// Whether the browser may reach the network at all.
+    fn has_network(&self) -> bool {
+        self.is_live()
+    }
+
+    /// Whether a request goes to the network. Then `route` must say so too.
+    fn sends(&self, _request: &Request) -> bool {
+        self.is_live()
+    }
+
+    /// The answers that `answer` has held back until the action of `step`.
+    fn due(&mut self, _step: u32) -> Vec<Input> {
+        Vec::new()
+    }
 
     /// Decides how a request made during `step` is answered. Its `exchange` and `source` are not yet set.
     fn route(&mut self, request: &Request, step: u32) -> Route;

@@ -96,7 +96,7 @@ impl Demo {
             meta: Default::default(),
             url: shop.url(),
             browser: BrowserOptions {
-                network: NetworkPolicy { allowed_hosts, upstream_proxy: None },
+                network: NetworkPolicy { allowed_hosts, ..NetworkPolicy::default() },
                 start_url: Some(shop.url()),
                 ..self.browser.clone()
             },

@@ -14,6 +14,7 @@ pub fn kind(kind: RunKind) -> &'static str {
     match kind {
         RunKind::Recording => "recording",
         RunKind::Replay => "replay",
+        RunKind::Check => "check",
     }
 }
 

@@ -35,6 +35,7 @@ impl Browser {
                 return self.operate_everywhere(&Operation::Settle).await.map(|()| true);
             }
             Input::Files { files } => return self.choose_files(&files).await.map(|()| true),
+            Input::Approach(action) => return Box::pin(self.act(&action)).await.map(|_| true),
             Input::RealmStarted { realm } => {
                 self.realms.start(&realm);
                 (realm, Operation::Settle)

@@ -43,7 +43,7 @@ pub async fn launch(
 ) -> Result<Box<dyn Computer>> {
     let executable = detect::find(&options)?;
     let files = Files::offering(&options.uploads)?;
-    let proxy = Proxy::start(options.network.clone(), world.is_live(), |_, _| {})?;
+    let proxy = Proxy::start(options.network.clone(), world.has_network(), |_, _| {})?;
     let (process, pipe) = Process::spawn(&executable, &options, &setup, &proxy.server())
         .map_err(|error| Error::Setup(format!("cannot start {}: {error}", executable.path.display())))?;
     let mut browser = Browser {
@@ -57,6 +57,7 @@ pub async fn launch(
         files,
         devices: Default::default(),
         pace: Default::default(),
+        renderer: None,
         dialog: None,
         notices: Vec::new(),
         last_observation: None,
@@ -71,6 +72,7 @@ pub async fn launch(
         Error::Computer(cause) => Error::Setup(format!("cannot start {}: {cause}", executable.path.display())),
         other => other,
     })?;
+    browser.renderer = Some(renderer.clone());
     browser.log.append(Event::BrowserStarted { setup: browser.setup.clone(), renderer });
     Ok(Box::new(browser))
 }

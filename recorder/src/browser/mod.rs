@@ -21,19 +21,20 @@ mod realms;
 mod screen;
 mod settle;
 mod storage_state;
+mod survey;
 mod tabs;
 
 use std::time::Duration;
 
 use async_trait::async_trait;
 pub use launch::launch;
-pub use options::{BrowserOptions, NetworkPolicy, fresh_setup};
+pub use options::{BrowserOptions, NetworkPolicy, OriginHeader, fresh_setup};
 use reenact_store::{
     Frame, RunWriter,
-    event::{Action, BrowserSetup, Event, Notice, Observation, Point, Target},
+    event::{Action, BrowserSetup, Event, Input, Notice, Observation, Point, Renderer, Target},
 };
 
-use crate::{Computer, Control, Performed, Result, Settle, World};
+use crate::{Computer, Control, Performed, Result, Settle, Survey, World};
 
 struct Browser {
     options: BrowserOptions,
@@ -45,6 +46,7 @@ struct Browser {
     process: Option<process::Process>,
     proxy: proxy::Proxy,
     frame_clock: screen::FrameClock,
+    renderer: Option<Renderer>,
 
     moment: page::Moment,
     calls: messages::Calls,
@@ -72,7 +74,7 @@ impl Computer for Browser {
     async fn prepare(&mut self, step: u32, settle: &Settle) -> Result<()> {
         self.moment.step = step;
         match settle {
-            Settle::Quiet => self.catch_up().await?,
+            Settle::Quiet | Settle::Until(_) => self.catch_up().await?,
             Settle::Schedule(schedule) => self.follow(&schedule.before).await?,
         }
         self.network.begin_step();
@@ -90,6 +92,10 @@ impl Computer for Browser {
             Settle::Schedule(schedule) => {
                 self.settle_by(schedule).await?;
                 schedule.frame.as_ref()
+            }
+            Settle::Until(expected) => {
+                self.settle_until(action, expected.as_ref()).await?;
+                expected.frame()
             }
         };
         let failure = refusal.or(self.navigation_failure().await?);
@@ -119,6 +125,26 @@ impl Computer for Browser {
 
     async fn controls(&mut self) -> Result<Vec<Control>> {
         self.find_controls().await
+    }
+
+    async fn elements_like(&mut self, target: &Target) -> Result<Vec<Control>> {
+        self.find_like(target).await
+    }
+
+    async fn approach(&mut self, input: Input) -> Result<()> {
+        self.feed_between_steps(input).await
+    }
+
+    async fn survey(&mut self, ignored: &[String], with_selectors: bool) -> Result<Survey> {
+        self.survey_documents(ignored, with_selectors).await
+    }
+
+    async fn keyboard_origins(&mut self, all: bool) -> Result<Vec<String>> {
+        self.document_origins(all).await
+    }
+
+    fn renderer(&self) -> Option<&Renderer> {
+        self.renderer.as_ref()
     }
 
     async fn close(&mut self) -> Result<()> {

@@ -110,7 +110,11 @@ impl Browser {
     }
 
     /// Asks the top document, and each frame that it names in turn. `arguments` gets the frame's place on the screen.
-    async fn find(&mut self, method: &str, arguments: &(dyn Fn(Point) -> Value + Sync)) -> Result<Vec<Control>> {
+    pub(super) async fn find(
+        &mut self,
+        method: &str,
+        arguments: &(dyn Fn(Point) -> Value + Sync),
+    ) -> Result<Vec<Control>> {
         let Some(top) = self.top_realm() else { return Ok(Vec::new()) };
         let mut controls = Vec::new();
         let mut unasked = vec![(top.id.clone(), Point::default())];
@@ -162,7 +166,7 @@ impl Browser {
             && (0..self.setup.viewport.height.cast_signed()).contains(&y)
     }
 
-    async fn realm_in_found_frame(&mut self, parent: &RealmId, index: u32) -> Result<Option<RealmId>> {
+    pub(super) async fn realm_in_found_frame(&mut self, parent: &RealmId, index: u32) -> Result<Option<RealmId>> {
         let text_at = |result: Option<Box<serde_json::value::RawValue>>, path: &str| {
             cdp::parse::<Value>(result?.get()).ok()?.pointer(path)?.as_str().map(str::to_owned)
         };

@@ -33,6 +33,17 @@ pub struct NetworkPolicy {
     pub allowed_hosts: Vec<String>,
     /// An `http://` or `socks5://` proxy to go through, with its credentials in the URL.
     pub upstream_proxy: Option<Url>,
+    /// The origins that the run has been moved away from, which nothing may reach.
+    pub closed_origins: Vec<Url>,
+    /// Headers to add to the requests for one origin. They are not logged.
+    pub headers: Vec<OriginHeader>,
+}
+
+#[derive(Debug, Clone)]
+pub struct OriginHeader {
+    pub origin: Url,
+    pub name: String,
+    pub value: SecretString,
 }
 
 /// A set-up for a new recording: today's date and a new seed.

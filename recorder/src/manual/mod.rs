@@ -88,6 +88,9 @@ impl ManualDecider {
                 Place::Point(point) => *point,
                 Place::Middle => Point { x: frame.width as i32 / 2, y: frame.height as i32 / 2 },
                 Place::Control(query) => {
+                    let fill = |text: &String| turn.variables.fill_plain(text);
+                    let (name, container) = (fill(&query.name), query.container.as_ref().map(fill));
+                    let query = find::Query { name, container, ..query.clone() };
                     let control = query.find(&controls).map_err(Error::Decider)?;
                     match control.point {
                         Some(point) => point,

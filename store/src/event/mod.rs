@@ -1,6 +1,7 @@
 //! Everything a run can hold. These types are the stored format: bincode writes variants and fields by position.
 
 mod action;
+mod check;
 mod model;
 mod observation;
 mod reference;
@@ -8,6 +9,7 @@ mod run;
 mod world;
 
 pub use action::*;
+pub use check::*;
 pub use model::*;
 pub use observation::*;
 pub use reference::*;
@@ -61,4 +63,6 @@ pub enum Event {
     RunEnded(RunEnd),
     /// Why something that a model asked for was not understood or not run. The model was told the same.
     CallError(String),
+    Placeholder(Placeholder),
+    Checking(Checking),
 }

@@ -22,6 +22,7 @@ pub struct RunStart {
 pub enum RunKind {
     Recording,
     Replay,
+    Check,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -5,6 +5,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use super::Action;
 use crate::Blob;
 
 /// Ties a request to its answer. Each redirect hop, preflight and socket is an exchange of its own.
@@ -117,6 +118,8 @@ pub enum Input {
     Files {
         files: Vec<ChosenFile>,
     },
+    /// A scroll or a click that brings the next action's target into view or into focus.
+    Approach(Action),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

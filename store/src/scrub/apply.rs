@@ -93,6 +93,10 @@ impl Editor<'_> {
                 self.set(bytes, replaced);
             }
             Event::Notice(notice) => self.notice(notice)?,
+            Event::Checking(Checking::Masked(masked)) => {
+                masked.rest.iter_mut().flatten().for_each(|text| self.text(text, Place::Content))
+            }
+            Event::Placeholder(_) | Event::Checking(_) => {}
             Event::TaskEnded(_) | Event::RunEnded(_) | Event::Scrubbed(_) => {}
         }
         Ok(())
@@ -144,6 +148,7 @@ impl Editor<'_> {
                 self.text(text, Place::Content);
             }
             Input::Socket { event: SocketEvent::Error, .. }
+            | Input::Approach(_)
             | Input::Tick { .. }
             | Input::DateJump { .. }
             | Input::StreamEnd { .. }

@@ -41,7 +41,7 @@ impl NetworkArgs {
         }
         let upstream_proxy = settings.get("proxy", self.proxy.as_deref(), values::proxy)?;
         Ok(BrowserOptions {
-            network: NetworkPolicy { allowed_hosts, upstream_proxy },
+            network: NetworkPolicy { allowed_hosts, upstream_proxy, ..browser.network },
             insecure: settings.switch("insecure", self.insecure.then_some(true))?.unwrap_or(false),
             http_credentials: if in_url.is_some() { in_url } else { self.credentials(settings)? },
             start_url: Some(start_url.clone()),

@@ -101,7 +101,7 @@ impl Browser {
         else {
             return Ok(None);
         };
-        let is_live = self.world.is_live();
+        let is_live = self.world.sends(&exchange.request);
         let mut logged = input.clone();
         if let (Input::Response { head, .. } | Input::StreamStart { head, .. }, Some(load), true) =
             (&mut logged, &load_id, is_live)

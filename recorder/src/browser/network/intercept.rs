@@ -122,13 +122,14 @@ impl Browser {
             self.tell(BROWSER, &fetch::FailRequestParams::new(fetch_id, ErrorReason::Aborted));
         } else {
             let exchange = self.open_exchange(paused);
-            if self.world.is_live() {
+            if self.network.get(exchange).is_some_and(|open| self.world.sends(&open.request)) {
                 match self.refusal(&url) {
                     Some(reason) => self.network.arrivals.push_back(Input::Failure { exchange, reason }),
                     None => self.tell(
                         BROWSER,
                         &fetch::ContinueRequestParams {
                             intercept_response: Some(true),
+                            headers: self.with_added_headers(exchange),
                             ..fetch::ContinueRequestParams::new(fetch_id)
                         },
                     ),
@@ -168,7 +169,7 @@ impl Browser {
             file if file.scheme() == "file" => {
                 (!self.started_at("file")).then(|| "local files may not be opened".into())
             }
-            other => self.options.network.refusal(other.host_str()?),
+            other => self.options.network.refusal_at(other.host_str()?, other.port_or_known_default()?),
         }?;
         self.notice(Notice::Blocked { url: url.into(), reason: reason.clone() });
         Some(reason)

@@ -2,6 +2,7 @@
 //! answers reach the page one at a time and in an order that the log can hold.
 
 mod channels;
+mod checking;
 mod deliver;
 mod intercept;
 mod loads;

@@ -160,6 +160,9 @@ const control = {
     }),
   findTarget,
   findControls,
+  findLike,
+  surveyDocument,
+  keyboardOrigin,
   /** @param {number} index */
   foundFrame: (index) => framesFound[index],
 };

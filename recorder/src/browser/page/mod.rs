@@ -30,6 +30,7 @@ const SCRIPTS: &str = concat!(
     include_str!("sockets.js"),
     include_str!("naming.js"),
     include_str!("reading.js"),
+    include_str!("survey.js"),
     include_str!("widgets.js"),
     include_str!("control.js"),
 );

@@ -104,16 +104,28 @@ function parentOf(element) {
 
 /** The nearest thing around an element that tells it from its like elsewhere. @param {Element} element @param {string} ownName */
 function containerOf(element, ownName) {
-  for (let around = element; ; ) {
-    const found = closestComposed(parentOf(around), CONTAINER_SELECTOR);
-    if (!found) return null;
-    const role = roleOf(found);
+  for (let found = parentOf(element); found; found = parentOf(found)) {
+    const isMarkedUp = found.matches(CONTAINER_SELECTOR);
+    const isCard = isRepeatedAround(found, element);
+    if (!isMarkedUp && !isCard) continue;
+    const role = isMarkedUp ? roleOf(found) : 'card';
     const heading = found.querySelector('legend, h1, h2, h3, h4, h5, h6, [role=heading]');
-    const isItem = role === 'row' || role === 'listitem';
+    const isItem = isCard || role === 'row' || role === 'listitem';
     const name = labelOf(found) || tidy(heading ? wordsIn(heading, heading) : isItem ? wordsIn(found, found) : '');
     if (name && name !== ownName) return { role, name };
-    around = found;
   }
+  return null;
+}
+
+/** Whether `around` is a card by its looks: its neighbour is built alike and has the same control. @param {Element} around @param {Element} element */
+function isRepeatedAround(around, element) {
+  const looks = (/** @type {Element} */ control) =>
+    stringify([control.textContent?.trim(), ...['type', 'aria-label', 'title', 'placeholder'].map((name) => control.getAttribute(name))]);
+  const repeats = (/** @type {Element | null} */ other) =>
+    other?.localName === around.localName &&
+    other.classList[0] === around.classList[0] &&
+    [...other.getElementsByTagName(element.localName)].some((twin) => looks(twin) === looks(element));
+  return element.matches(CONTROL_SELECTOR) && (repeats(around.previousElementSibling) || repeats(around.nextElementSibling));
 }
 
 /** @param {Element} element @param {DOMRect} box @returns {TargetFacts} */

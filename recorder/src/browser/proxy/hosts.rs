@@ -17,6 +17,15 @@ impl NetworkPolicy {
         (!allowed).then(|| format!("{host} is not an allowed host; add it with --allow-host"))
     }
 
+    /// As [`Self::refusal`], and also for the origins that are closed.
+    pub fn refusal_at(&self, host: &str, port: u16) -> Option<String> {
+        let is_this = |origin: &&Url| {
+            origin.port_or_known_default() == Some(port) && origin.host_str().map(undotted) == Some(undotted(host))
+        };
+        let closed = self.closed_origins.iter().find(is_this).map(|origin| origin.origin().ascii_serialization());
+        closed.map(|origin| format!("the run was moved away from {origin}")).or_else(|| self.refusal(host))
+    }
+
     pub(super) fn validate_hosts(&self) -> Result<()> {
         match self.allowed_hosts.iter().find(|entry| Pattern::parse(entry).is_none()) {
             Some(entry) => Err(Error::Setup(format!(
@@ -77,7 +86,7 @@ mod tests {
     use super::*;
 
     fn allowing(entry: &str) -> NetworkPolicy {
-        NetworkPolicy { allowed_hosts: vec![entry.to_owned()], upstream_proxy: None }
+        NetworkPolicy { allowed_hosts: vec![entry.to_owned()], ..NetworkPolicy::default() }
     }
 
     #[test]

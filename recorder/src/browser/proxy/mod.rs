@@ -120,7 +120,7 @@ impl Gate {
         if !self.live {
             return Err(OFFLINE.to_owned());
         }
-        if let Some(reason) = self.policy.refusal(&destination.host.to_string()) {
+        if let Some(reason) = self.policy.refusal_at(&destination.host.to_string(), destination.port) {
             (self.on_blocked)(destination.to_string(), reason.clone());
             return Err(reason);
         }

@@ -34,7 +34,7 @@ fn start(policy: NetworkPolicy) -> Proxy {
 }
 
 fn through(upstream: &str) -> NetworkPolicy {
-    NetworkPolicy { allowed_hosts: Vec::new(), upstream_proxy: Some(upstream.parse().unwrap()) }
+    NetworkPolicy { upstream_proxy: Some(upstream.parse().unwrap()), ..NetworkPolicy::default() }
 }
 
 /// Chromium sends every host as a name, addresses too.
@@ -90,7 +90,7 @@ async fn bytes_pass_unchanged_both_ways_under_every_name_of_loopback() {
 async fn a_host_that_is_not_allowed_is_reported_and_never_reached() {
     let (listener, port) = server();
     let (report, reports) = mpsc::channel();
-    let policy = NetworkPolicy { allowed_hosts: vec!["shop.localhost".into()], upstream_proxy: None };
+    let policy = NetworkPolicy { allowed_hosts: vec!["shop.localhost".into()], ..NetworkPolicy::default() };
     let proxy = Proxy::start(policy, true, move |place, reason| report.send((place, reason)).unwrap()).unwrap();
 
     assert!(connect(&proxy, "ads.localhost", port).await.is_none());

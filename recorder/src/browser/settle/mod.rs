@@ -1,5 +1,6 @@
 //! Chooses the page's next input: by what has come and what is due, or by a logged schedule.
 
+mod expected;
 mod quiet;
 mod schedule;
 

@@ -1,0 +1,55 @@
+//! Settling for a check: until the page is quiet, its requests are answered and it shows what it did before.
+
+use std::time::{Duration, Instant};
+
+use reenact_store::event::{Action, Input};
+
+use crate::{Expected, Result, browser::Browser};
+
+/// How long the page runs between two looks.
+const LOOK_EVERY_MS: u32 = 100;
+/// How long a step waits for an answer, unless it is to be more patient still.
+const ANSWER_PATIENCE: Duration = Duration::from_secs(30);
+
+impl Browser {
+    pub(in crate::browser) async fn settle_until(&mut self, action: &Action, expected: &dyn Expected) -> Result<()> {
+        self.queue_due_answers();
+        self.settle_quietly(if let Action::Wait { ms } = action { *ms } else { 0 }).await?;
+        let (began, mut quiet_at, patience) = (Instant::now(), self.moment.now, expected.patience());
+        let bound = ANSWER_PATIENCE.max(patience) + patience;
+        while self.dialog.is_none() && began.elapsed() < bound {
+            if self.network.unanswered().any(|request| expected.awaits(request)) {
+                quiet_at = self.moment.now;
+            } else {
+                let left = (patience.as_millis() as u64).saturating_sub(self.moment.now - quiet_at);
+                if left == 0
+                    || !self.may_change_within(left)
+                    || expected.is_shown(&self.read_apart(expected.ignored()).await?)
+                {
+                    break;
+                }
+            }
+            self.settle_quietly(LOOK_EVERY_MS).await?;
+        }
+        Ok(())
+    }
+
+    fn may_change_within(&self, ms: u64) -> bool {
+        let mut statuses = self.realms.started().map(|realm| &realm.status);
+        self.network.is_listening()
+            || statuses.any(|status| status.wants_frame || status.timer_in.is_some_and(|due| due <= ms))
+    }
+
+    /// Offline, what follows from it is left to the schedule of the next step.
+    pub(in crate::browser) async fn feed_between_steps(&mut self, mut input: Input) -> Result<()> {
+        if self.dialog.is_some() {
+            return Ok(());
+        }
+        if let Input::Tick { render, .. } = &mut input {
+            *render = self.is_drawable();
+        }
+        let moves_page = !matches!(input, Input::DateJump { .. });
+        self.feed(input, Duration::ZERO).await?;
+        if moves_page && self.world.has_network() { self.settle_quietly(0).await } else { Ok(()) }
+    }
+}
