@@ -14,6 +14,7 @@ use crate::settings::Settings;
 const RESULTS_LOG: &str = "results.db";
 const KEPT_IMAGES: usize = 200;
 
+#[derive(Clone)]
 pub struct Cache {
     folder: PathBuf,
 }

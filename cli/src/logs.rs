@@ -32,6 +32,7 @@ impl LogArgs {
     }
 }
 
+#[derive(Clone)]
 pub struct Found {
     pub log: Arc<Log>,
     pub summary: RunSummary,
@@ -103,10 +104,14 @@ impl Logs {
     }
 }
 
-/// The log that `wanted` is the path of. A plain word is a name, even if a file is called the same.
+/// A plain word is a name, even if a file is called the same.
+pub fn is_log_path(wanted: &str) -> bool {
+    wanted.contains(['/', '.']) && Path::new(wanted).is_file()
+}
+
+/// The log that `wanted` is the path of.
 pub fn log_at(wanted: &str) -> Result<Option<Arc<Log>>> {
-    let is_path = wanted.contains(['/', '.']) && Path::new(wanted).is_file();
-    Ok(is_path.then(|| Log::open(wanted)).transpose()?.map(Arc::new))
+    Ok(is_log_path(wanted).then(|| Log::open(wanted)).transpose()?.map(Arc::new))
 }
 
 fn baselines(log: Arc<Log>) -> Result<Vec<Found>> {

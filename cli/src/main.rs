@@ -8,6 +8,7 @@ mod exit;
 mod logs;
 mod recording;
 mod settings;
+mod suite;
 mod terminal;
 mod text_file;
 

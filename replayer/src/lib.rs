@@ -9,6 +9,7 @@ pub mod har;
 mod matching;
 mod recorded;
 mod replay;
+pub mod report;
 #[cfg(test)]
 mod tests;
 

@@ -121,7 +121,7 @@ impl Demo {
             ..ReplayOptions::default()
         };
         let replayed = Comparison::of_replay(recording, options, &self.cache, &self.interrupts).await?;
-        Ok(replayed.context("the replay was interrupted")?.1)
+        replayed.context("the replay was interrupted")
     }
 
     fn suggest(&self) -> Result<()> {

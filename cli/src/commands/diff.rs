@@ -1,4 +1,5 @@
 use anyhow::Result;
+use reenact_replayer::report::Report;
 
 use super::options::CompareArgs;
 use crate::{
@@ -6,6 +7,7 @@ use crate::{
     exit::Exit,
     logs::{LogArgs, Logs},
     settings::Settings,
+    suite::ReportFiles,
     terminal,
 };
 
@@ -24,6 +26,8 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    files: ReportFiles,
+    #[command(flatten)]
     compare: CompareArgs,
     #[command(flatten)]
     log: LogArgs,
@@ -33,14 +37,17 @@ pub fn run(args: Args, settings: &Settings) -> Result<Exit> {
     let signals = args.compare.resolve(settings)?;
     let mut logs = Logs::new(&args.log, settings)?;
     let (left, right) = (logs.one(&args.left)?, logs.one(&args.right)?);
+    let outputs = args.files.create()?;
     let comparison = Comparison::between(&left, &right, signals, &logs.cache)?;
-    if args.json {
-        terminal::print_json(&comparison)?;
-    } else if comparison.diff.left == left.summary.id {
-        comparison.print([&args.left, &args.right])?;
-    } else {
-        // A recording is the left side of a diff with its own replay, whichever was named first.
-        comparison.print([&args.right, &args.left])?;
+    let sides = if comparison.diff.left == left.summary.id { [args.left, args.right] } else { [args.right, args.left] };
+    if !args.json {
+        comparison.print([&sides[0], &sides[1]])?;
     }
-    Ok(comparison.exit())
+    let (exit, file) = (comparison.exit(), comparison.sides[0].0.path().display().to_string());
+    let case = comparison.into_case(sides[1].clone(), file, outputs.wants_scenes())?;
+    if args.json {
+        terminal::print_json(&case.json())?;
+    }
+    outputs.write(&Report { command: "diff".into(), sides, cases: vec![case] })?;
+    Ok(exit)
 }

@@ -7,10 +7,8 @@ use std::{
 
 use anyhow::{Result, ensure};
 use reenact_recorder::browser::BrowserOptions;
-use reenact_replayer::{OnPause, OnStep, ReplayOptions, Verdict};
+use reenact_replayer::{OnPause, OnStep, ReplayOptions};
 use reenact_store::event::RunKind;
-use serde::Serialize;
-use serde_json::json;
 
 use super::options::{CompareArgs, ExecutableArgs, UploadArgs};
 use crate::{
@@ -18,12 +16,12 @@ use crate::{
     exit::Exit,
     logs::{Found, LogArgs, Logs},
     settings::{self, Settings},
+    suite::SuiteArgs,
     terminal::{
         self, Line, Tone,
         interrupts::Interrupts,
         narration::step_number,
         prompt::{Prompt, Typed},
-        verdicts, words,
     },
 };
 
@@ -38,9 +36,6 @@ pub struct Args {
     /// The recordings to replay [default: every baseline]
     #[arg(value_name = "RUN")]
     runs: Vec<String>,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
     /// Write the frames that this replay captures as 0000.png, 0001.png, ... Several runs get a subfolder each
     #[arg(long, value_name = "DIR")]
     frames: Option<PathBuf>,
@@ -58,47 +53,31 @@ pub struct Args {
     browser: ExecutableArgs,
     #[command(flatten)]
     log: LogArgs,
-}
-
-#[derive(Serialize)]
-struct Report {
-    name: String,
-    /// The replay's own id.
-    id: String,
-    #[serde(flatten)]
-    comparison: Comparison,
+    #[command(flatten)]
+    suite: SuiteArgs,
 }
 
 pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
     let mut logs = Logs::new(&args.log, settings)?;
-    let recordings = logs.several(&args.runs)?;
+    let options = options(&args, settings, &logs)?;
+    let mut suite = args.suite.plan(&args.runs, &mut logs, settings)?;
+    let recordings: Vec<_> = suite.recordings().cloned().collect();
     for Found { summary, .. } in &recordings {
         ensure!(summary.kind != RunKind::Replay, "{} is itself a replay. Replay its recording", summary.id);
     }
-    ensure!(args.pause_at.is_none() || recordings.len() == 1, "--pause-at takes one run. Name it");
-    let options = options(&args, settings, &logs)?;
+    ensure!(args.pause_at.is_none() || suite.flows.len() == 1, "--pause-at takes one run. Name it");
+    if args.headed {
+        suite.jobs = 1;
+    }
     let interrupts = Interrupts::listen()?;
 
-    let mut reports = Vec::new();
-    for recording in &recordings {
-        let frames_dir = args.frames.as_deref().map(|folder| frames_folder(folder, recording, &recordings));
+    let replay = |recording: Found| {
+        let frames_dir = args.frames.as_deref().map(|folder| frames_folder(folder, &recording, &recordings));
         let options = ReplayOptions { frames_dir, ..options.clone() };
-        let Some((id, comparison)) = Comparison::of_replay(recording, options, &logs.cache, &interrupts).await? else {
-            terminal::note(Line::of(Tone::Doubtful, "Interrupted, so there is no verdict."));
-            return Ok(Exit::Interrupted);
-        };
-        let report = Report { name: recording.summary.name.clone(), id, comparison };
-        if !args.json {
-            print(&report, reports.is_empty())?;
-        }
-        reports.push(report);
-    }
-    if args.json {
-        terminal::print_json(&json!({ "runs": reports }))?;
-    } else if reports.len() > 1 {
-        terminal::print_all(summary(&reports))?;
-    }
-    Ok(reports.iter().map(|report| report.comparison.exit()).max().unwrap_or(Exit::Usage))
+        let (cache, interrupts) = (logs.cache.clone(), interrupts.clone());
+        async move { Comparison::of_replay(&recording, options, &cache, &interrupts).await }
+    };
+    suite.run("replay", &interrupts, replay).await
 }
 
 fn options(args: &Args, settings: &Settings, logs: &Logs) -> Result<ReplayOptions> {
@@ -135,27 +114,4 @@ fn frames_folder(root: &Path, recording: &Found, all: &[Found]) -> PathBuf {
         1 => root.join(name),
         _ => root.join(format!("{name}-{}", safe_name(&recording.summary.id))),
     }
-}
-
-fn print(report: &Report, is_first: bool) -> Result<()> {
-    let Report { name, id, comparison } = report;
-    let ids = format!("  recording {}, replay {id}", comparison.diff.left);
-    terminal::print_all((!is_first).then(Line::default))?;
-    terminal::print(Line::of(Tone::Strong, name).and(Tone::Faint, ids))?;
-    comparison.print(["recording", "replay"])
-}
-
-fn summary(reports: &[Report]) -> Vec<Line> {
-    let mut lines = vec![Line::default(), Line::of(Tone::Strong, words::counted(reports.len(), "run"))];
-    for verdict in [Verdict::Identical, Verdict::Equivalent, Verdict::Changed, Verdict::Failed] {
-        let with_verdict = reports.iter().filter(|report| report.comparison.diff.verdict == verdict);
-        let names: Vec<_> = with_verdict.map(|report| report.name.as_str()).collect();
-        let count = Line::of(verdicts::tone(verdict), format!("{:>4}  {verdict}", names.len()));
-        match names.as_slice() {
-            [] => {}
-            _ if verdict.passes() => lines.push(count),
-            names => lines.push(count.and(Tone::Plain, format!(": {}", names.join(", ")))),
-        }
-    }
-    lines
 }

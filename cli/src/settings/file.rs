@@ -8,12 +8,14 @@ pub const FILE_NAME: &str = "reenact.toml";
 
 pub const KEYS: &[&str] = &[
     "allow_host",
+    "alone",
     "browser",
     "cache",
     "compare",
     "headless",
     "http_credentials",
     "insecure",
+    "jobs",
     "locale",
     "log",
     "max_cost",

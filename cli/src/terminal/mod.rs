@@ -6,6 +6,7 @@ mod line;
 pub mod narration;
 mod passwords;
 pub mod prompt;
+pub mod suite;
 pub mod verdicts;
 pub mod words;
 

@@ -1,8 +1,9 @@
-//! A diff as lines: a verdict for each step, and the first difference in full.
+//! A diff as lines: a verdict for each step, and where each divergence begins in full.
 
-use std::path::Path;
-
-use reenact_replayer::{Diff, Difference, StepDiff, Verdict};
+use reenact_replayer::{
+    Diff, Difference, StepDiff, Verdict,
+    report::{Divergence, divergences},
+};
 
 use super::{Line, Tone, narration::step_number, words};
 
@@ -18,21 +19,18 @@ pub fn tone(verdict: Verdict) -> Tone {
     }
 }
 
-/// `sides` names the left and the right run, and `image` shows the first difference.
-pub fn lines(diff: &Diff, sides: [&str; 2], image: Option<&Path>) -> Vec<Line> {
+/// `sides` names the left and the right run, and the file `highlight` shows the first difference.
+pub fn lines(diff: &Diff, sides: [&str; 2], highlight: Option<&str>) -> Vec<Line> {
     let mut lines: Vec<_> = diff.steps.iter().flat_map(step).collect();
-    if let Some(first) = diff.first_difference() {
-        lines.push(Line::default());
-        lines.push(
-            Line::of(Tone::Strong, format!("First difference, at step {}: {}", first.index, first.action))
-                .and(Tone::Faint, format!("  (- {}, + {})", sides[0], sides[1])),
-        );
-        lines.extend(first.differences.iter().flat_map(explain));
-        lines.extend(image.map(|path| Line::plain(format!("  the changed pixels are marked in {}", path.display()))));
-        lines.extend(
-            diff.likely_causes.iter().map(|cause| Line::of(Tone::Doubtful, format!("  possible cause: {cause}"))),
-        );
+    for (count, divergence) in divergences(diff).iter().enumerate() {
+        let which = if count == 0 { "First" } else { "Another" };
+        let title = format!("{which} difference, at {}: {}", divergence.span(), divergence.first().action);
+        lines.extend([Line::default(), heading(title, sides)]);
+        lines.extend(divergence.first().differences.iter().flat_map(explain));
+        lines.extend(highlight.filter(|_| count == 0).map(image));
+        lines.extend(news(divergence, ""));
     }
+    lines.extend(diff.likely_causes.iter().map(|cause| Line::of(Tone::Doubtful, format!("  possible cause: {cause}"))));
     lines.push(Line::default());
     lines.extend(diff.notes.iter().map(|note| Line::of(Tone::Doubtful, note.to_string())));
     lines.push(Line::of(tone(diff.verdict), diff.verdict.to_string()).and(Tone::Plain, format!(": {}", extent(diff))));
@@ -46,7 +44,24 @@ fn step(step: &StepDiff) -> impl Iterator<Item = Line> {
     std::iter::once(verdict.pad_to(ACTION_COLUMN).and(Tone::Plain, &step.action)).chain(notes)
 }
 
-fn explain(difference: &Difference) -> Vec<Line> {
+pub(super) fn heading(title: String, sides: [&str; 2]) -> Line {
+    Line::of(Tone::Strong, title).and(Tone::Faint, format!("  (- {}, + {})", sides[0], sides[1]))
+}
+
+pub(super) fn image(path: &str) -> Line {
+    Line::plain(format!("  the changed pixels are marked in {path}"))
+}
+
+/// A line for each later step that adds something. `run` follows the step's number.
+pub(super) fn news(divergence: &Divergence, run: &str) -> Vec<Line> {
+    let line = |(step, differences): (&StepDiff, Vec<&Difference>)| {
+        let told: Vec<_> = differences.iter().map(ToString::to_string).collect();
+        Line::plain(format!("  then at step {}{run}: {}", step.index, told.join("; ")))
+    };
+    divergence.news().into_iter().map(line).collect()
+}
+
+pub(super) fn explain(difference: &Difference) -> Vec<Line> {
     let details = difference.details();
     let mut lines = vec![Line::plain(format!("  {difference}"))];
     lines.extend(details.iter().take(MAX_DETAILS).map(|detail| {

@@ -3,5 +3,6 @@
 mod command_reference;
 mod providers;
 mod reading;
+mod reports;
 mod settings;
 mod support;
