@@ -52,6 +52,12 @@ pub enum Fault {
     Io(String),
     #[error("there is already a recording named {0:?}. Pass --replace to record over it, or choose another --name")]
     NameTaken(String),
+    #[error("it already has a baseline named {0:?}. Pass --replace to let the arriving run take the name")]
+    BaselineInTheWay(String),
+    #[error("it has a run {0} with other events. One of the two was altered, or copied before it ended")]
+    IdTaken(String),
+    #[error("a secret was scrubbed from run {0} while it was being read. Try again")]
+    Rewritten(String),
     #[error("there is no run {0:?}. `reenact list` shows the runs")]
     UnknownRun(String),
     #[error("{prefix:?} fits several runs: {}. Give more of the id", ids.join(", "))]

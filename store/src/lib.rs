@@ -12,15 +12,20 @@ mod reader;
 mod removal;
 mod run;
 mod scrub;
+mod signing;
 mod summary;
+mod transfer;
+mod words;
 mod writer;
 
 pub use content::{Blob, Frame, Hash, Pixels};
 pub use error::{Error, Fault, Result};
 pub use reader::Log;
-pub use removal::{remove_runs, trim_to};
+pub use removal::{Tombstone, remove_runs, trim_to};
 pub use run::{Run, RunStep};
+pub use signing::{KeyError, PublicKey, Seal, SigningKey};
 pub use summary::{RunStatus, RunSummary};
+pub use transfer::{Copied, copy_runs};
 pub use writer::{Listener, RunWriter, WriterOptions, new_run_id};
 
 #[cfg(test)]

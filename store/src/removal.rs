@@ -6,14 +6,22 @@ use rusqlite::Connection;
 
 use crate::{
     Fault, Hash, Result,
-    db::{self, Tables, batches, contents, runs},
+    db::{self, Tables, batches, contents, runs, signatures, tombstones, word_index},
     format::{Effort, content::Stored},
     liveness,
     reader::loader::Loader,
 };
 
-/// Removes all of the runs or none, and gives their space back. Takes whole ids.
-pub fn remove_runs(path: &Path, ids: &[impl AsRef<str>]) -> Result<()> {
+/// All that stays of a removed run.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Tombstone {
+    pub id: String,
+    pub removed_unix_ms: i64,
+    pub operator: String,
+}
+
+/// Removes all of the runs or none, leaves their tombstones and gives their space back. Takes whole ids.
+pub fn remove_runs(path: &Path, ids: &[impl AsRef<str>], operator: &str) -> Result<()> {
     change(path, true, |db, real_path| {
         let transaction = db::write(db)?;
         let key_of = |id: &str| match runs::key_of(db, id)? {
@@ -22,8 +30,12 @@ pub fn remove_runs(path: &Path, ids: &[impl AsRef<str>]) -> Result<()> {
         };
         let keys = ids.iter().map(|id| key_of(id.as_ref())).collect::<Result<Vec<_>, _>>()?;
         remove(db, real_path, &keys, Effort::Thorough)?;
+        let removed_unix_ms = jiff::Timestamp::now().as_millisecond();
+        for id in ids {
+            tombstones::put(db, &Tombstone { id: id.as_ref().into(), removed_unix_ms, operator: operator.into() })?;
+        }
         transaction.commit()?;
-        db::erase_wal(db)
+        db::rebuild_file(db)
     })
 }
 
@@ -63,9 +75,11 @@ fn remove(db: &Connection, path: &Path, keys: &[i64], effort: Effort) -> Result<
         }
         batches::delete(db, Tables::Shared, run)?;
         db::drop_draft(db, run)?;
+        signatures::delete(db, run)?;
         runs::delete(db, run)?;
         liveness::clear(path, run);
     }
+    word_index::delete(db, keys)?;
     delete_unused(db, &released, effort)
 }
 

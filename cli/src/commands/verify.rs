@@ -49,8 +49,8 @@ fn verify_run(log: &Log, run: &RunSummary) -> Result<Exit> {
         Line::of(tone, word).pad_to(9).and(Tone::Plain, format!("{}  ", run.id)).and(Tone::Strong, &run.name)
     };
     let (line, exit) = match log.verify(&run.id) {
-        Ok(()) if run.sealed => (label(Tone::Good, "intact"), Exit::Success),
-        Ok(()) => {
+        Ok(_) if run.sealed => (label(Tone::Good, "intact"), Exit::Success),
+        Ok(_) => {
             (label(Tone::Good, "intact").and(Tone::Doubtful, "  as far as it goes: it has no end"), Exit::Success)
         }
         Err(error) if error.is_damage() => {

@@ -4,6 +4,9 @@ pub mod batches;
 pub mod contents;
 mod open;
 pub mod runs;
+pub mod signatures;
+pub mod tombstones;
+pub mod word_index;
 
 use std::path::{Path, PathBuf};
 
@@ -54,6 +57,17 @@ pub fn renew_draft(db: &Connection, run: i64) -> Result<(), Fault> {
         "INSERT INTO draft{run}_batches SELECT * FROM old_batches; DROP TABLE old_batches;
          INSERT INTO draft{run}_contents SELECT * FROM old_contents; DROP TABLE old_contents"
     ))?)
+}
+
+/// Signatures, tombstones and the word index get their tables on first use, as many logs need none.
+fn has_table(db: &Connection, name: &str) -> Result<bool, Fault> {
+    Ok(db.prepare_cached("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?")?.exists([name])?)
+}
+
+/// Writes every page anew, which wipes the stray copies of deleted rows, and empties the WAL.
+pub fn rebuild_file(db: &Connection) -> Result<(), Fault> {
+    db.execute_batch("VACUUM")?;
+    erase_wal(db)
 }
 
 /// Takes the write lock at once. A transaction that began by reading could not wait for it.

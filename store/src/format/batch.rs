@@ -2,12 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Effort, MAX_EVENT_BYTES, compress, decode, decompress, encode};
+use super::{Effort, MAX_EVENT_BYTES, compress, declared_len, decode, decompress, encode};
 use crate::{Fault, Hash, Result, event::Entry};
 
 /// A batch ends with the event that takes it past this many bytes.
 const BATCH_BYTES: usize = 1 << 20;
 const TAG_BYTES: usize = 2;
+/// A run's events may decompress to this much, and beyond it to [`MAX_GROWTH`] times their stored size.
+const FREE_BYTES: usize = 256 << 20;
+const MAX_GROWTH: usize = 200;
 
 /// A place in a run's hash chain.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +82,12 @@ impl BatchWriter {
 /// Hands over a run's entries in order, a batch at a time once it is checked. The chain must come to `end`.
 pub fn read(batches: &[Batch], end: Chain, mut each: impl FnMut(Entry) -> Result<(), Fault>) -> Result<(), Fault> {
     let mut chain = Chain::START;
+    let declared = |batch: &Batch| declared_len(&batch.data, MAX_EVENT_BYTES).unwrap_or(0);
+    let len: usize = batches.iter().map(declared).sum();
+    let limit = FREE_BYTES + MAX_GROWTH * batches.iter().map(|batch| batch.data.len()).sum::<usize>();
+    if len > limit {
+        return Err(Fault::TooLarge { what: "a run", len: len as u64, limit });
+    }
     for batch in batches {
         read_batch(batch, &mut chain)?.into_iter().try_for_each(&mut each)?;
     }
@@ -99,6 +108,9 @@ fn read_batch(batch: &Batch, chain: &mut Chain) -> Result<Vec<Entry>, Fault> {
     for tag in batch.tags.chunks(TAG_BYTES) {
         let seq = chain.events;
         let damaged = |what: &str| Fault::Damaged(format!("event {seq} {what}"));
+        if encoded.len() - rest.len() >= BATCH_BYTES {
+            return Err(damaged("lies beyond the end of its batch"));
+        }
         let (entry, len) = decode::<Entry>(rest).ok_or_else(|| damaged("is missing or unreadable"))?;
         if entry.seq != seq {
             return Err(damaged("is missing or out of order"));

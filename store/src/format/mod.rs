@@ -53,12 +53,18 @@ fn compress(data: &[u8], prefix: &[u8], effort: Effort) -> Vec<u8> {
     output
 }
 
+/// The size that compressed data says it has, unless that is over `limit` bytes.
+fn declared_len(data: &[u8], limit: usize) -> Option<usize> {
+    usize::try_from(zstd_safe::get_frame_content_size(data).ok()??).ok().filter(|len| *len <= limit)
+}
+
 /// Refuses, without trying, data that would grow past `limit` bytes.
 fn decompress(data: &[u8], prefix: &[u8], limit: usize) -> Result<Vec<u8>, Fault> {
     let damaged = || Fault::Damaged("the data does not decompress".into());
-    let len = zstd_safe::get_frame_content_size(data).ok().flatten().filter(|len| *len <= limit as u64);
     let mut output = Vec::new();
-    output.try_reserve_exact(len.ok_or_else(damaged)? as usize).map_err(|error| Fault::Io(error.to_string()))?;
+    output
+        .try_reserve_exact(declared_len(data, limit).ok_or_else(damaged)?)
+        .map_err(|error| Fault::Io(error.to_string()))?;
     let mut context = DCtx::create();
     context.ref_prefix(prefix).and_then(|_| context.decompress(&mut output, data)).map_err(|_| damaged())?;
     Ok(output)

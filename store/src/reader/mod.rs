@@ -1,9 +1,10 @@
 //! Reading a log. Everything that is handed out has been checked against the hash chain.
 
 pub(crate) mod loader;
+mod search;
 
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     path::{Path, PathBuf},
     sync::{Mutex, MutexGuard, PoisonError},
 };
@@ -14,10 +15,13 @@ use loader::Loader;
 use rusqlite::Connection;
 
 use crate::{
-    Blob, Fault, Frame, Hash, Pixels, Result, Run, RunStatus, RunSummary,
-    db::{self, batches, runs, runs::RunRow},
+    Blob, Fault, Frame, Hash, Pixels, Result, Run, RunStatus, RunSummary, Seal, Tombstone,
+    db::{self, batches, runs, runs::RunRow, signatures, tombstones},
     event::{BodyPart, Entry, Event, Reference, RunKind},
-    format::{batch, content::Content},
+    format::{
+        batch::{self, Chain},
+        content::Content,
+    },
     liveness,
 };
 
@@ -27,17 +31,34 @@ pub struct Log {
     real_path: PathBuf,
     db: Mutex<Connection>,
     loader: Loader,
+    /// How far each unsealed run had come when it was read. A late secret may since have replaced its blobs.
+    unsealed_reads: Mutex<HashMap<String, Chain>>,
 }
 
 impl Log {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let (db, real_path) = db::open_to_read(path).map_err(|fault| fault.at(path))?;
-        Ok(Self { path: path.to_owned(), real_path, db: Mutex::new(db), loader: Loader::default() })
+        Ok(Self {
+            path: path.to_owned(),
+            real_path,
+            db: Mutex::new(db),
+            loader: Loader::default(),
+            unsealed_reads: Mutex::default(),
+        })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    pub(crate) fn real_path(&self) -> &Path {
+        &self.real_path
+    }
+
+    /// Oldest first.
+    pub fn tombstones(&self) -> Result<Vec<Tombstone>> {
+        self.locating(|| self.query(tombstones::all))
     }
 
     /// Oldest first.
@@ -129,8 +150,8 @@ impl Log {
         Ok(body)
     }
 
-    /// Checks a run's chain, its index entry and each of its blobs and frames. The error names the first fault.
-    pub fn verify(&self, id: &str) -> Result<()> {
+    /// Checks a run's chain, index entry, blobs, frames and signature. The error names the first fault.
+    pub fn verify(&self, id: &str) -> Result<Seal> {
         let (loader, mut checked) = (Loader::default(), HashSet::new());
         let check = |entry: Entry| {
             for reference in entry.event.references().into_iter().filter(|found| checked.insert(found.hash())) {
@@ -142,7 +163,15 @@ impl Log {
             }
             Ok(())
         };
-        self.locating(|| self.read_events(id, check).map(drop))
+        self.locating(|| {
+            let row = self.read_events(id, check)?;
+            match (self.query(|db| signatures::get(db, row.key))?, row.summary.sealed) {
+                (None, false) => Ok(Seal::Unsealed),
+                (None, true) => Ok(Seal::Unsigned),
+                (Some(signature), true) if signature.covers(row.chain) => Ok(Seal::Signed(signature.signer)),
+                (Some(_), _) => Err(Fault::Damaged(format!("run {id}: its signature does not match its events"))),
+            }
+        })
     }
 
     /// Checks SQLite's own structures, which takes time in proportion to the whole log.
@@ -159,12 +188,19 @@ impl Log {
         Ok((row, entries))
     }
 
-    fn read_events(&self, id: &str, mut each: impl FnMut(Entry) -> Result<(), Fault>) -> Result<RunRow, Fault> {
+    pub(crate) fn read_events(
+        &self,
+        id: &str,
+        mut each: impl FnMut(Entry) -> Result<(), Fault>,
+    ) -> Result<RunRow, Fault> {
         let mut read = || {
             let (row, batches) = self.query(|db| {
                 let row = runs::get(db, id)?;
                 batches::of_run(db, &row).map(|batches| (row, batches))
             })?;
+            if !row.summary.sealed {
+                lock(&self.unsealed_reads).entry(id.to_owned()).or_insert(row.chain);
+            }
             let mut summary = None;
             batch::read(&batches, row.chain, |entry| {
                 match (&mut summary, &entry.event) {
@@ -207,10 +243,26 @@ impl Log {
         self.query(|db| loader.fetch(db, hash))
             .and_then(|fetched| loader.decode(fetched))
             .and_then(|content| fit(content).ok_or_else(|| Fault::Damaged("it has the wrong size".into())))
-            .map_err(|fault| fault.within(format!("{kind} {hash:?}")))
+            .map_err(|fault| {
+                self.rewritten_run(hash).map_or(fault, Fault::Rewritten).within(format!("{kind} {hash:?}"))
+            })
     }
 
-    fn query<T>(&self, query: impl FnOnce(&Connection) -> Result<T, Fault>) -> Result<T, Fault> {
+    /// The run that has dropped `hash` since it was read, if that is why it cannot be loaded.
+    fn rewritten_run(&self, hash: Hash) -> Option<String> {
+        let reads = lock(&self.unsealed_reads).clone();
+        let has_dropped = |id: &str, chain: Chain| {
+            let mut is_used = false;
+            let row = self.read_events(id, |entry| {
+                is_used |= entry.event.references().iter().any(|found| found.hash() == hash);
+                Ok(())
+            });
+            row.is_ok_and(|row| row.chain != chain && !is_used)
+        };
+        reads.into_iter().find(|(id, chain)| has_dropped(id, *chain)).map(|(id, _)| id)
+    }
+
+    pub(crate) fn query<T>(&self, query: impl FnOnce(&Connection) -> Result<T, Fault>) -> Result<T, Fault> {
         let db = lock(&self.db);
         let transaction = db::read(&db)?;
         query(&transaction)

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 
 use super::{
-    Scrubber,
+    Scrubber, encoded,
     place::{self, Place, Site},
     recognise::{is_data, split_scheme},
     search::Match,
@@ -13,6 +13,9 @@ use super::{
     shape::CREDENTIAL_HEADER,
 };
 use crate::{Blob, Fault, Result, event::*};
+
+/// Base64 is not decoded in larger scripts, documents and files, where it is fonts and pictures.
+const MAX_DECODED_CONTENT_BYTES: usize = 256 << 10;
 
 /// Gets the bytes of a blob that has none attached.
 pub type LoadBlob<'a> = &'a dyn Fn(&Blob) -> Result<Bytes, Fault>;
@@ -22,6 +25,15 @@ pub enum Pass {
     First,
     /// Over scrubbed events, for the secrets of this generation and later.
     Again(u64),
+}
+
+impl Pass {
+    pub(super) fn oldest_generation(self) -> u64 {
+        match self {
+            Self::First => 0,
+            Self::Again(generation) => generation,
+        }
+    }
 }
 
 impl Scrubber {
@@ -139,7 +151,11 @@ impl Editor<'_> {
             Input::Files { files } => {
                 files.iter_mut().try_for_each(|file| self.blob(&mut file.content, Place::Content))?
             }
-            Input::Chunk { data, .. } => self.bytes(data, Place::Fields),
+            Input::Chunk { data, .. } => {
+                let patched = self.scrubber.streams.patched(self.seq, data);
+                self.set(data, patched);
+                self.bytes(data, Place::Fields);
+            }
             Input::Socket { event: SocketEvent::Message(message), .. } => self.message(message, Place::Fields),
             Input::Socket {
                 event: SocketEvent::Open { protocol: text, .. } | SocketEvent::Close { reason: text, .. },
@@ -263,7 +279,19 @@ impl Editor<'_> {
         if place == Place::Submission {
             self.follow_submission(text, &site, &mut matches);
         }
-        (!matches.is_empty()).then(|| self.scrubber.secrets.replace(text, &matches))
+        let secrets = &self.scrubber.secrets;
+        let plain = (!matches.is_empty()).then(|| secrets.replace(text, &matches));
+        if secrets.all().is_empty() || (place == Place::Content && text.len() > MAX_DECODED_CONTENT_BYTES) {
+            return plain;
+        }
+        let in_decoded = |decoded: &[u8]| {
+            // Decoded noise is full of short words, so a weak password counts only in a field that carries it.
+            let site = Site::new(decoded, if place == Place::Content { place } else { Place::Fields }, self.seq);
+            let matches = secrets
+                .find(decoded, |secret, at| secret.generation >= oldest && at.len() > 2 && site.holds(secret, at));
+            (!matches.is_empty()).then(|| secrets.replace(decoded, &matches))
+        };
+        encoded::replace_within(plain.as_deref().unwrap_or(text), in_decoded).or(plain)
     }
 
     /// If a weak password has been typed and not yet sent, the last field that equals it is taken to carry it.
@@ -285,9 +313,6 @@ impl Editor<'_> {
     }
 
     fn oldest_generation(&self) -> u64 {
-        match self.pass {
-            Pass::First => 0,
-            Pass::Again(generation) => generation,
-        }
+        self.pass.oldest_generation()
     }
 }

@@ -5,6 +5,7 @@
 
 mod apply;
 mod cookies;
+mod encoded;
 mod entropy;
 mod escapes;
 mod fields;
@@ -15,6 +16,7 @@ mod search;
 mod secret;
 mod shape;
 mod stand_in;
+mod streams;
 #[cfg(test)]
 mod tests;
 mod typing;
@@ -37,6 +39,7 @@ pub struct Scrubber {
     cookies: cookies::ShortCookies,
     draws: entropy::Draws,
     typing: typing::Typing,
+    streams: streams::Streams,
     /// What the page was given, and everything else.
     received: history::History,
     others: history::History,
@@ -69,6 +72,7 @@ impl Scrubber {
             cookies: Default::default(),
             draws: Default::default(),
             typing: Default::default(),
+            streams: Default::default(),
             received: Default::default(),
             others: Default::default(),
             seq: 0,
@@ -95,6 +99,7 @@ impl Scrubber {
         self.seq = entry.seq;
         self.follow_typing(&entry.event);
         self.recognise(&entry.event);
+        self.observe_stream(&entry.event);
         match &entry.event {
             Event::Entropy { bytes, .. } => return self.draws.note(bytes),
             Event::ModelRequest(request) => self.follow_parts(request),
@@ -202,7 +207,9 @@ impl Scrubber {
         if secret.text == secret.stand_in {
             return;
         }
-        let is_new = |history: &history::History| history.holds(&secret.text) == Some(false);
+        let is_new = |history: &history::History| {
+            encoded::cores(&secret.text).chain([secret.text.clone()]).all(|text| history.holds(&text) == Some(false))
+        };
         self.earlier_events_affected |= !(is_new(&self.received) && is_new(&self.others));
         // Where a part of it has been replaced already, it now reads differently.
         for place in [Place::Content, Place::Prose] {

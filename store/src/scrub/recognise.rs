@@ -146,7 +146,7 @@ impl Scrubber {
     }
 
     /// A refresh token may never be sent while the run lasts.
-    fn in_token_grant(&mut self, body: &[u8]) {
+    pub(super) fn in_token_grant(&mut self, body: &[u8]) {
         if memchr::memmem::find(body, b"oken").is_some() {
             let is_grant = |name: &str| CREDENTIAL_FIELD.is_match(name) && name.ends_with("oken");
             for (name, value) in fields::of_body(body).iter().filter(|(name, _)| is_grant(name)) {

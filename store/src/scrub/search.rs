@@ -20,11 +20,17 @@ pub struct Secrets {
     /// Sorted by text, so that those with a common start are neighbours.
     sorted: Vec<Secret>,
     starts: Starts,
+    longest: usize,
 }
 
 impl Secrets {
     pub fn all(&self) -> &[Secret] {
         &self.sorted
+    }
+
+    /// In bytes.
+    pub fn longest(&self) -> usize {
+        self.longest
     }
 
     pub fn at_mut(&mut self, index: usize) -> &mut Secret {
@@ -41,6 +47,7 @@ impl Secrets {
 
     /// Replaces the one with the same text.
     pub fn insert(&mut self, secret: Secret) {
+        self.longest = self.longest.max(secret.text.len());
         self.starts.add(secret.text.as_bytes());
         match self.position(&secret.text) {
             Ok(index) => self.sorted[index] = secret,

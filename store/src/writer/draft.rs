@@ -10,8 +10,8 @@ use rusqlite::Connection;
 
 use super::{WriterOptions, intake::Intake, packer::Packer};
 use crate::{
-    Blob, Fault, Hash, Result, RunSummary,
-    db::{self, Tables, batches, contents, runs, runs::RunRow},
+    Blob, Fault, Hash, Result, RunSummary, SigningKey,
+    db::{self, Tables, batches, contents, runs, runs::RunRow, signatures, word_index},
     event::{Entry, Event, Reference, RunKind},
     format::{
         Effort,
@@ -22,6 +22,7 @@ use crate::{
     reader::loader::Loader,
     removal,
     scrub::LoadBlob,
+    words::Words,
 };
 
 pub struct Draft {
@@ -34,6 +35,7 @@ pub struct Draft {
     /// Blobs that a rewrite removed. The packer may yet deliver them, or use them as bases.
     dropped: HashSet<Hash>,
     lock: WriterLock,
+    signing_key: Option<SigningKey>,
 }
 
 impl Draft {
@@ -47,7 +49,17 @@ impl Draft {
             match begin(&db, &path, first, options.replace) {
                 Ok((row, lock)) => {
                     let intake = Intake::new(row.key, source, options.durable);
-                    Ok(Self { db, path, row, effort, intake, packer, dropped: HashSet::new(), lock })
+                    Ok(Self {
+                        db,
+                        path,
+                        row,
+                        effort,
+                        intake,
+                        packer,
+                        dropped: HashSet::new(),
+                        lock,
+                        signing_key: options.signing_key.clone(),
+                    })
                 }
                 Err(fault) => {
                     db::close(db, &path);
@@ -138,7 +150,11 @@ impl Draft {
     /// Ends the run with `end`, and moves it to the shared tables in as few batches as fit.
     pub fn seal(&mut self, end: &Entry) -> Result<(), Fault> {
         let mut merged = BatchWriter::new(Chain::START, self.effort);
-        self.read_events(|entry| merged.push(&entry))?;
+        let (loader, mut words) = (Loader::default(), (self.effort == Effort::Thorough).then(Words::default));
+        self.read_events(|entry| {
+            words.iter_mut().try_for_each(|words| words.add_event(&entry.event, &|blob| self.load(&loader, blob)))?;
+            merged.push(&entry)
+        })?;
         merged.push(end)?;
         let (merged, chain) = merged.finish();
         let packed = self.packer.finish();
@@ -158,6 +174,8 @@ impl Draft {
         self.row.chain = chain;
         self.row.summary.count(end);
         batches::append(db, &self.row, &merged)?;
+        words.iter().try_for_each(|words| word_index::put(db, run, words))?;
+        self.signing_key.iter().try_for_each(|key| signatures::put(db, run, &key.sign(chain)))?;
         runs::update(db, &self.row)?;
         Ok(transaction.commit()?)
     }
@@ -168,7 +186,7 @@ impl Draft {
         db::close(self.db, &self.path);
     }
 
-    fn read_events(&self, each: impl FnMut(Entry) -> Result<(), Fault>) -> Result<(), Fault> {
+    pub fn read_events(&self, each: impl FnMut(Entry) -> Result<(), Fault>) -> Result<(), Fault> {
         batch::read(&batches::of_run(&self.db, &self.row)?, self.row.chain, each)
     }
 

@@ -16,7 +16,7 @@ use tokio::sync::oneshot;
 use worker::{Message, Request, Worker};
 
 use crate::{
-    Fault, Result,
+    Fault, Result, SigningKey,
     event::{Entry, Event, RunEnd, RunStart},
     reader::lock,
 };
@@ -31,15 +31,17 @@ pub struct WriterOptions {
     pub scrub: bool,
     /// Another log. A blob or frame that it holds is copied from there as stored, and needs no bytes attached.
     pub source: Option<PathBuf>,
-    /// Whether the log is for keeping. If not, commits skip `fsync` and compression is quick.
+    /// Whether the log is for keeping. If not, commits skip `fsync`, compression is quick and no words are indexed.
     pub durable: bool,
     /// Whether a recording may take a name that has a baseline.
     pub replace: bool,
+    /// Signs the run when it is sealed.
+    pub signing_key: Option<SigningKey>,
 }
 
 impl Default for WriterOptions {
     fn default() -> Self {
-        Self { listener: None, scrub: true, source: None, durable: true, replace: false }
+        Self { listener: None, scrub: true, source: None, durable: true, replace: false, signing_key: None }
     }
 }
 

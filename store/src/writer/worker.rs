@@ -122,6 +122,14 @@ impl Worker {
     fn write(&mut self, mut entries: Vec<Entry>) -> Result<(), Fault> {
         if let Some(scrubber) = &mut self.scrubber {
             let News { found, rewrite } = scrubber.take_news();
+            if let Some(pass) = rewrite.filter(|_| scrubber.rewind_streams()) {
+                self.draft.read_events(|entry| {
+                    scrubber.join_chunks(&entry, pass);
+                    Ok(())
+                })?;
+            }
+            entries.iter().for_each(|entry| scrubber.join_chunks(entry, Pass::First));
+            let rewrite = rewrite.or_else(|| scrubber.pass_for_chunks_before(entries.first()?.seq));
             let rewritten = rewrite.map(|pass| self.draft.rewrite(|entry, load| scrubber.scrub(entry, pass, load)));
             let rewrote_run = rewritten.transpose()? == Some(true);
             for secret in found {

@@ -66,7 +66,7 @@ async fn a_killed_writer_loses_no_committed_step() {
     assert_eq!(test.files(), ["log.db"]);
     let killed: Vec<_> =
         test.open().runs().unwrap().into_iter().map(|run| run.id).filter(|id| *id != finished).collect();
-    remove_runs(&test.path, &killed).unwrap();
+    remove_runs(&test.path, &killed, "tester").unwrap();
     assert_eq!(assert_steps(&test.open(), &finished, 1), 3);
     test.open().verify_file().unwrap();
 }
@@ -267,7 +267,7 @@ async fn a_file_that_cannot_be_used_is_named_and_left_alone() {
         let errors = [
             Log::open(&test.path).unwrap_err(),
             RunWriter::create(&test.path, start("shop"), WriterOptions::default()).err().unwrap(),
-            remove_runs(&test.path, &["abc"]).unwrap_err(),
+            remove_runs(&test.path, &["abc"], "tester").unwrap_err(),
         ];
         assert!(errors.iter().all(|error| error.fault() == Some(&fault) && !error.is_damage()), "{errors:?}");
         assert!(fs::read(&test.path).unwrap() == before);

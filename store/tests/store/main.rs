@@ -1,4 +1,5 @@
 mod faults;
 mod round_trip;
 mod secrets;
+mod sharing;
 mod support;

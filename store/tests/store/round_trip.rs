@@ -39,7 +39,7 @@ async fn a_run_is_running_until_its_writer_goes() {
     writer.commit().await.unwrap();
     let log = test.open();
     assert_eq!(log.runs().unwrap()[0].status, RunStatus::Running);
-    assert_eq!(remove_runs(&test.path, &[&id]).unwrap_err().fault(), Some(&Fault::StillRunning(id.clone())));
+    assert_eq!(remove_runs(&test.path, &[&id], "tester").unwrap_err().fault(), Some(&Fault::StillRunning(id.clone())));
     drop(writer);
 
     let run = log.run(&id).unwrap();
@@ -133,9 +133,9 @@ async fn content_is_stored_once_and_goes_with_its_last_run() {
 
     let whole = test.record("whole", steps(2, 10)).await;
     let tail = test.record("tail", step(2, 9)).await;
-    remove_runs(&test.path, &[copy, whole]).unwrap();
+    remove_runs(&test.path, &[copy, whole], "tester").unwrap();
     test.open().verify(&tail).unwrap();
-    remove_runs(&test.path, &[tail]).unwrap();
+    remove_runs(&test.path, &[tail], "tester").unwrap();
     assert!(test.size() <= one_run + 4096);
     assert_eq!(assert_steps(&test.open(), &kept, 1), 10);
     assert_eq!(test.files(), ["log.db"]);

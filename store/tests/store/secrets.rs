@@ -1,7 +1,5 @@
 //! No secret stays in the file, and a scrubbed run says the same thing everywhere.
 
-use std::fs;
-
 use base64::{
     Engine,
     prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
@@ -14,35 +12,6 @@ use crate::support::*;
 
 const JSON: &[(&str, &str)] = &[("Content-Type", "application/json")];
 const HTML: &[(&str, &str)] = &[("Content-Type", "text/html")];
-
-/// The bytes of every file, free pages and WAL included, and everything that the log's rows decompress to.
-fn everything_in(test: &TestLog) -> Vec<u8> {
-    let copy = test.snapshot();
-    let mut all: Vec<u8> =
-        copy.files().iter().flat_map(|name| fs::read(copy.folder.path().join(name)).unwrap()).collect();
-    let db = rusqlite::Connection::open(&copy.path).unwrap();
-    let mut tables =
-        db.prepare("SELECT name FROM sqlite_schema WHERE type = 'table' AND sql LIKE '%data BLOB%'").unwrap();
-    for table in tables.query_map([], |row| row.get::<_, String>(0)).unwrap() {
-        let mut rows = db.prepare(&format!("SELECT data FROM {}", table.unwrap())).unwrap();
-        for data in rows.query_map([], |row| row.get::<_, Vec<u8>>(0)).unwrap() {
-            all.extend(zstd::decode_all(data.unwrap().as_slice()).unwrap_or_default());
-        }
-    }
-    // Deltas only decompress with their bases.
-    let log = copy.open();
-    for run in log.runs().unwrap() {
-        log.verify(&run.id).unwrap();
-        for entry in log.entries(&run.id).unwrap() {
-            for reference in entry.event.references() {
-                if let Reference::Blob(blob) = reference {
-                    all.extend(log.blob(blob).unwrap());
-                }
-            }
-        }
-    }
-    all
-}
 
 fn assert_absent(test: &TestLog, secrets: &[&[u8]]) {
     let all = everything_in(test);
@@ -353,4 +322,41 @@ async fn scrubbing_can_be_turned_off() {
     writer.append(typing("stand-in", "word", true));
     writer.finish(RunEnd::Finished).await.unwrap();
     assert_eq!(test.open().entries(writer.id()).unwrap()[1].event, typing("stand-in", "word", true));
+}
+
+fn streamed(body: &str, chunk_len: usize) -> Vec<Event> {
+    let head = ResponseHead { status: 200, status_text: "OK".into(), headers: headers(JSON) };
+    let chunks = body.as_bytes().chunks(chunk_len).map(|data| Input::Chunk { exchange: 1, data: data.to_vec().into() });
+    let (start, end) = (Input::StreamStart { exchange: 1, head }, Input::StreamEnd { exchange: 1, complete: true });
+    [start].into_iter().chain(chunks).chain([end]).map(Event::Input).collect()
+}
+
+#[tokio::test]
+async fn a_token_is_replaced_across_the_chunks_of_a_stream() {
+    for chunk_len in [3, 19] {
+        assert_scrubs(["Zk3Jq9x2LmQ8vB4nR7tY1zWp"], |[token]| {
+            let delivery = streamed(&json!({ "key": token }).to_string(), chunk_len);
+            [delivery.clone(), vec![get(&[("Authorization", &format!("Bearer {token}"))])], delivery].concat()
+        })
+        .await;
+    }
+    assert_scrubs(["Zk3Jq9x2LmQ8vB4nR7tY1zWp"], |[token]| streamed(&json!({ "refresh_token": token }).to_string(), 30))
+        .await;
+}
+
+#[tokio::test]
+async fn a_secret_is_replaced_within_longer_base64() {
+    for user in ["al", "ada", "anna"] {
+        let login = |password: &str| BASE64_STANDARD.encode(json!({ "a": user, "password": password }).to_string());
+        for password in ["Tr0ub4dorAndHorse", "admin"] {
+            assert_scrubs([password], |[password]| {
+                vec![typing(password, "word", true), post(&form(&[("login", &login(password))]))]
+            })
+            .await;
+        }
+        assert_scrubs(["Zk3Jq9x2LmQ8vB4nR7tY1zWp"], |[token]| {
+            vec![response(0, HTML, format!("<p data-state=\"{}\">", login(token))), get(&[("X-Api-Key", token)])]
+        })
+        .await;
+    }
 }
