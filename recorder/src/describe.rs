@@ -105,7 +105,9 @@ pub fn notice(notice: &Notice) -> Option<String> {
         Notice::Uncontrolled { feature } => format!("the page used {}, which is not recorded", message(feature)),
         Notice::Unsettled { cause } => format!("the page did not settle: {}", message(cause)),
         Notice::Diverged { expected } => format!("the replay waited in vain for {}", message(expected)),
-        Notice::Cancelled { .. } | Notice::SocketSent { .. } | Notice::PasswordTyped { .. } => return None,
+        Notice::Cancelled { .. } | Notice::SocketSent { .. } | Notice::PasswordTyped { .. } | Notice::GpuUsed => {
+            return None;
+        }
     })
 }
 

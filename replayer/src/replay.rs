@@ -14,7 +14,7 @@ use reenact_recorder::{
 };
 use reenact_store::{
     Log, Run, RunWriter, WriterOptions,
-    event::{BrowserSetup, RunEnd, RunKind, RunStart},
+    event::{BrowserSetup, Event, Notice, RunEnd, RunKind, RunStart},
     new_run_id, trim_to,
 };
 use tokio_util::sync::CancellationToken;
@@ -152,6 +152,7 @@ fn browser_options(recording: &Run, options: &ReplayOptions) -> BrowserOptions {
     if !browser.headed {
         browser.kind = recording.renderer.as_ref().map(|renderer| renderer.kind);
     }
+    browser.without_gpu = !events::all(recording).any(|event| matches!(event, Event::Notice(Notice::GpuUsed)));
     browser.inspectable |= options.pause_at.is_some();
     browser
 }

@@ -14,6 +14,8 @@ pub struct BrowserOptions {
     pub headed: bool,
     /// Leaves the window open to a person's input and to DevTools once the last step is done.
     pub inspectable: bool,
+    /// Starts sooner, but pages get no WebGL or WebGPU.
+    pub without_gpu: bool,
     pub network: NetworkPolicy,
     /// Accepts invalid certificates.
     pub insecure: bool,

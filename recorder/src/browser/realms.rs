@@ -283,6 +283,7 @@ impl Browser {
                 }
             }
             Report::Uncontrolled { feature } => self.notice(Notice::Uncontrolled { feature }),
+            Report::GpuUsed => self.notice(Notice::GpuUsed),
             Report::Wake => {}
             Report::Posted => self.pace.expect_more(),
             Report::Copied => self.moment.copied = true,

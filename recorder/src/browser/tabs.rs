@@ -290,18 +290,21 @@ impl Browser {
         self.wait_for_page(STARTER_PATIENCE, |browser| !browser.calls.has_starter_pending()).await?;
         if is_top {
             // This one is held back until the document has arrived.
-self.refresh_starters_where(|_, _| true);
+            self.refresh_starters_where(|_, _| true);
         }
         Ok(())
     }
 
     /// Lets the next new document know the time, and gives it a name that no earlier one had.
     pub(super) fn refresh_starters(&mut self) {
-self.refresh_starters_where(|browser, tab| !browser.is_navigating(&tab.session));
-}
+        self.refresh_starters_where(|browser, tab| !browser.is_navigating(&tab.session));
+    }
 
-fn refresh_starters_where(&mut self, applies: impl Fn(&Self, &Tab) -> bool) { for index in 0..self.tabs.open.len() {
-if !applies(self, &self.tabs.open[index]) { continue; }
+    fn refresh_starters_where(&mut self, applies: impl Fn(&Self, &Tab) -> bool) {
+        for index in 0..self.tabs.open.len() {
+            if !applies(self, &self.tabs.open[index]) {
+                continue;
+            }
             let Tab { session, number, starter, .. } = &mut self.tabs.open[index];
             let (session, number, old) = (session.clone(), *number, starter.take());
             if let Some(old) = old {

@@ -64,6 +64,7 @@ fn classify(notice: &Notice) -> Option<(Group, Item<'_>)> {
         | Notice::Cancelled { .. }
         | Notice::SocketSent { .. }
         | Notice::PasswordTyped { .. }
+        | Notice::GpuUsed
         | Notice::Uncontrolled { .. }
         | Notice::Unsettled { .. } => return None,
     };

@@ -86,6 +86,8 @@ pub enum Notice {
     Diverged {
         expected: String,
     },
+    /// The page asked for WebGL or WebGPU, so its replay needs them too.
+    GpuUsed,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -196,6 +196,7 @@ impl Editor<'_> {
             Notice::FileChooser { .. }
             | Notice::TabOpened
             | Notice::TabClosed
+            | Notice::GpuUsed
             | Notice::Cancelled { .. }
             | Notice::PasswordTyped { .. }
             | Notice::Uncontrolled { .. } => {}

@@ -178,6 +178,7 @@ function install() {
   countStorageWork();
   countServiceWorkerEvents();
   nameUncontrolledFeatures();
+  noteGpuUse();
   ownRequests();
   ownSockets();
   if (!inDocument) return;

@@ -85,6 +85,15 @@ function guardClipboard() {
   wrapMethod(prototype, 'read', (call, args) => (realm.copied ? call(...args) : Promise.resolve([])));
 }
 
+function noteGpuUse() {
+  let isNoted = false;
+  const note = () => (isNoted ||= (report({ type: 'gpuUsed' }), true));
+  for (const canvas of [scope.HTMLCanvasElement, scope.OffscreenCanvas]) {
+    wrapMethod(canvas?.prototype, 'getContext', (call, args) => (/webg/.test(args[0]) && note(), call(...args)));
+  }
+  wrapMethod(scope.GPU?.prototype, 'requestAdapter', (call, args) => (note(), call(...args)));
+}
+
 function nameUncontrolledFeatures() {
   const features = {
     RTCPeerConnection: 'WebRTC',

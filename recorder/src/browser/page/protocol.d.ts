@@ -45,7 +45,7 @@ type RealmReport =
   | { type: 'socketEvent'; socket: number; event: SocketNews }
   | { type: 'socketSent'; socket: number; data: SocketData }
   | { type: 'uncontrolled'; feature: string }
-  | { type: 'wake' | 'posted' | 'copied' };
+  | { type: 'wake' | 'posted' | 'copied' | 'gpuUsed' };
 
 interface RealmStatus {
   /** The operation waited in vain. */

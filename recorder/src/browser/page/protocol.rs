@@ -81,6 +81,7 @@ pub enum Report {
     /// Something is on its way through the browser process.
     Posted,
     Copied,
+    GpuUsed,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]

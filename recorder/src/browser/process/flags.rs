@@ -81,6 +81,10 @@ const DISABLED_FEATURES: &[&str] = &[
     "IsolateSandboxedIframes",
 ];
 
+/// With no graphics library loaded, compositing needs no process of its own.
+const WITHOUT_GPU: &[&str] =
+    &["--disable-software-rasterizer", "--use-gl=disabled", "--in-process-gpu", "--no-unsandboxed-zygote"];
+
 pub fn arguments(options: &BrowserOptions, setup: &BrowserSetup, kind: BrowserKind, proxy: &str) -> Vec<String> {
     let mut arguments: Vec<String> = ALWAYS.iter().map(|&flag| flag.into()).collect();
     arguments.extend([
@@ -95,8 +99,13 @@ pub fn arguments(options: &BrowserOptions, setup: &BrowserSetup, kind: BrowserKi
         // The sandbox cannot start as root.
         ("--no-sandbox", rustix::process::geteuid().is_root()),
         ("--ignore-certificate-errors", options.insecure),
+        // Keeps cookies and storage off the disk. A full browser would open a second kind of window for it.
+        ("--incognito", kind == BrowserKind::HeadlessShell),
     ];
     arguments.extend(conditional.into_iter().filter(|&(_, applies)| applies).map(|(flag, _)| flag.into()));
+    if options.without_gpu && kind == BrowserKind::HeadlessShell {
+        arguments.extend(WITHOUT_GPU.iter().map(|&flag| flag.into()));
+    }
     match FrameClock::for_browser(kind) {
         FrameClock::Ours => {
             arguments.extend(["--enable-begin-frame-control".into(), "--run-all-compositor-stages-before-draw".into()])

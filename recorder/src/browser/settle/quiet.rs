@@ -186,9 +186,9 @@ impl Browser {
             _ => false,
         };
         if self.is_active_tab_navigating() {
-// The next document starts from the time at which it was asked for, so the wait for it does not count.
-settling.clock = Instant::now();
-} else if input.exchange().is_some() && self.world.is_live() && settling.clock.elapsed() > MAX_LAG {
+            // The next document starts from the time at which it was asked for, so the wait for it does not count.
+            settling.clock = Instant::now();
+        } else if input.exchange().is_some() && self.world.is_live() && settling.clock.elapsed() > MAX_LAG {
             self.make_up_lag(settling).await?;
         }
         self.feed(input, Duration::ZERO).await?;
