@@ -33,7 +33,7 @@ pub type OnPause = Arc<dyn Fn() -> Pin<Box<dyn Future<Output = ()> + Send>> + Se
 
 #[derive(Clone, Default)]
 pub struct ReplayOptions {
-    /// Its `kind` gives way to the recording's, unless a window is wanted.
+    /// Its `kind` gives way to the recording's.
     pub browser: BrowserOptions,
     /// Where the replay is logged. Old runs are removed from it, so it is never the recording's file.
     pub results_log: PathBuf,
@@ -149,9 +149,8 @@ async fn start_run(log: &Log, recording: &Run, options: &ReplayOptions) -> Resul
 
 fn browser_options(recording: &Run, options: &ReplayOptions) -> BrowserOptions {
     let mut browser = options.browser.clone();
-    if !browser.headed {
-        browser.kind = recording.renderer.as_ref().map(|renderer| renderer.kind);
-    }
+    browser.kind = recording.renderer.as_ref().map(|renderer| renderer.kind);
+    browser.user_agent = recording.renderer.as_ref().map(|renderer| renderer.user_agent.clone());
     browser.without_gpu = !events::all(recording).any(|event| matches!(event, Event::Notice(Notice::GpuUsed)));
     browser.inspectable |= options.pause_at.is_some();
     browser

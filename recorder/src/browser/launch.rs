@@ -17,10 +17,11 @@ use super::{
     messages::RESPONSE_BOUND,
     network::Network,
     page::{self, Moment},
-    process::{Process, detect},
+    process::{Process, detect, flags},
     proxy::Proxy,
     realms::{Evaluated, Realms},
     screen::FrameClock,
+    window::Window,
 };
 use crate::{Computer, Error, Result, World};
 
@@ -44,9 +45,14 @@ pub async fn launch(
     let executable = detect::find(&options)?;
     let files = Files::offering(&options.uploads)?;
     let proxy = Proxy::start(options.network.clone(), world.has_network(), |_, _| {})?;
-    let (process, pipe) = Process::spawn(&executable, &options, &setup, &proxy.server())
+    let arguments = flags::for_run(&options, &setup, executable.kind, &proxy.server());
+    // Service workers can have a process to themselves, which no page's time zone override reaches.
+    let (process, pipe) = Process::spawn(&executable, &arguments, &[("TZ", &setup.timezone)])
         .map_err(|error| Error::Setup(format!("cannot start {}: {error}", executable.path.display())))?;
+    let window =
+        if options.headed && !options.inspectable { Some(Window::open(&options, setup.viewport).await?) } else { None };
     let mut browser = Browser {
+        window,
         moment: Moment { now: 0, date_offset: setup.start_unix_ms, step: 0, copied: false },
         realms: Realms::new(page::installer(setup.seed, world.as_ref())),
         network: Network::new(world.first_free_exchange()),
@@ -91,8 +97,10 @@ impl Browser {
                 "it is version {build}; update it to {OLDEST_MAJOR_VERSION} or later"
             )));
         }
-        // A page must not be able to tell a recording in a window from its replay without one.
-        self.tabs.user_agent = version.user_agent.replace("HeadlessChrome", "Chrome");
+        // Sites treat the headless name differently, and a run should see what a person would.
+        self.tabs.user_agent =
+            self.options.user_agent.clone().unwrap_or_else(|| version.user_agent.replace("HeadlessChrome", "Chrome"));
+        self.tabs.build.clone_from(&build);
 
         // On the browser's own session, interception covers every frame and worker from its first request.
         self.tell(BROWSER, &fetch::EnableParams { patterns: None, handle_auth_requests: Some(true) });

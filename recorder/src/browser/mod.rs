@@ -23,6 +23,7 @@ mod settle;
 mod storage_state;
 mod survey;
 mod tabs;
+mod window;
 
 use std::time::Duration;
 
@@ -44,6 +45,7 @@ struct Browser {
     pipe: cdp::Pipe,
     /// Absent once closed.
     process: Option<process::Process>,
+    window: Option<window::Window>,
     proxy: proxy::Proxy,
     frame_clock: screen::FrameClock,
     renderer: Option<Renderer>,
@@ -100,6 +102,9 @@ impl Computer for Browser {
         };
         let failure = refusal.or(self.navigation_failure().await?);
         let observation = self.observe(expected).await?;
+        if let Some(window) = &mut self.window {
+            window.show(&observation, self.devices.pointer);
+        }
         Ok(Performed { failure, observation, notices: std::mem::take(&mut self.notices) })
     }
 
@@ -149,8 +154,8 @@ impl Computer for Browser {
 
     async fn close(&mut self) -> Result<()> {
         let saved = self.save_storage_state().await;
-        let process = self.process.take();
-        let _ = tokio::task::spawn_blocking(|| drop(process)).await;
+        let processes = (self.process.take(), self.window.take());
+        let _ = tokio::task::spawn_blocking(|| drop(processes)).await;
         saved
     }
 }

@@ -9,10 +9,13 @@ use url::Url;
 pub struct BrowserOptions {
     /// Overrides detection.
     pub executable: Option<PathBuf>,
-    /// The kind of binary to prefer. By default it is the headless shell, unless a window is wanted.
+    /// The kind of binary to prefer. By default it is the headless shell.
     pub kind: Option<BrowserKind>,
+    /// What pages are told that they run in, if not the browser itself.
+    pub user_agent: Option<String>,
+    /// Shows each frame in a window that takes no input.
     pub headed: bool,
-    /// Leaves the window open to a person's input and to DevTools once the last step is done.
+    /// Runs the page itself in a window, open to a person's input and to DevTools.
     pub inspectable: bool,
     /// Starts sooner, but pages get no WebGL or WebGPU.
     pub without_gpu: bool,

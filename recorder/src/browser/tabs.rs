@@ -6,7 +6,7 @@ use std::{
 };
 
 use chromiumoxide::cdp::{
-    browser_protocol::{animation, emulation, input, inspector, network, page as cdp_page, target},
+    browser_protocol::{animation, emulation, inspector, network, page as cdp_page, target},
     js_protocol::{debugger, runtime},
 };
 use reenact_store::event::Notice;
@@ -30,6 +30,7 @@ const STARTER_PATIENCE: Duration = Duration::from_secs(1);
 #[derive(Default)]
 pub struct Tabs {
     pub user_agent: String,
+    pub build: String,
     /// Oldest first.
     open: Vec<Tab>,
     workers: HashMap<SessionId, Worker>,
@@ -78,6 +79,23 @@ impl Tabs {
 
     pub fn navigation_began(&mut self) {
         self.navigation_expected_at = None;
+    }
+}
+
+/// Overriding the user agent would otherwise leave these empty, which no real browser does.
+fn client_hints(build: &str) -> emulation::UserAgentMetadata {
+    let brands = |version: &str| Some(vec![emulation::UserAgentBrandVersion::new("Chromium", version)]);
+    emulation::UserAgentMetadata {
+        brands: brands(build.split('.').next().unwrap_or_default()),
+        full_version_list: brands(build),
+        platform: if cfg!(target_os = "macos") { "macOS" } else { "Linux" }.into(),
+        platform_version: String::new(),
+        architecture: if cfg!(target_arch = "aarch64") { "arm" } else { "x86" }.into(),
+        model: String::new(),
+        mobile: false,
+        bitness: Some("64".into()),
+        wow64: None,
+        form_factors: None,
     }
 }
 
@@ -222,15 +240,13 @@ impl Browser {
             session,
             &emulation::SetUserAgentOverrideParams {
                 accept_language: Some(self.setup.locale.clone()),
+                user_agent_metadata: Some(client_hints(&self.tabs.build)),
                 ..emulation::SetUserAgentOverrideParams::new(&self.tabs.user_agent)
             },
         );
         self.tell(session, &cdp_page::SetInterceptFileChooserDialogParams::new(true));
         self.tell(session, &animation::EnableParams::default());
         self.tell(session, &animation::SetPlaybackRateParams::new(0.0));
-        if self.options.headed {
-            self.tell(session, &input::SetIgnoreInputEventsParams::new(true));
-        }
 
         self.tabs.tabs_seen += 1;
         let number = self.tabs.tabs_seen;

@@ -15,7 +15,7 @@ use crate::{
 /// The mouse, the keyboard and the address bar.
 #[derive(Default)]
 pub struct Devices {
-    pointer: Option<Point>,
+    pub pointer: Option<Point>,
     held_buttons: Vec<Button>,
     held_keys: Vec<Key>,
     /// A dialog came up in the middle of an action, before it could let go of what it held.

@@ -14,32 +14,45 @@ pub struct Executable {
     pub kind: BrowserKind,
 }
 
+/// The browser that runs the page.
 pub fn find(options: &BrowserOptions) -> Result<Executable> {
-    let shell = || HEADLESS_SHELLS.iter().find_map(|name| which::which(name).ok());
-    let full = || default_executable(DetectionOptions::default()).ok();
-    let path = match &options.executable {
-        Some(path) => Some(which::which(path).map_err(|_| {
-            Error::Setup(format!("the browser {} is not a program that can be run; check the setting", path.display()))
-        })?),
-        None if options.headed => full(),
-        None if options.kind == Some(BrowserKind::Full) => full().or_else(shell),
-        None => shell().or_else(full),
-    };
-    let path = path.ok_or_else(|| {
-        Error::Setup(
-            "no Chromium, Chrome or Edge was found; install one (on Debian: apt install chromium \
-             chromium-headless-shell), or name it with --browser"
-                .into(),
-        )
-    })?;
-    let kind = kind_of(&path);
-    if options.headed && kind == BrowserKind::HeadlessShell {
-        return Err(Error::Setup(format!(
-            "{} cannot show a window; name a full browser, or run headless",
-            path.display()
-        )));
+    if options.inspectable {
+        return find_with_window(options);
     }
-    Ok(Executable { path, kind })
+    let found = || if options.kind == Some(BrowserKind::Full) { full().or_else(shell) } else { shell().or_else(full) };
+    named(options)?.or_else(found).map(Executable::at).ok_or_else(|| missing("no Chromium, Chrome or Edge was found"))
+}
+
+pub fn find_with_window(options: &BrowserOptions) -> Result<Executable> {
+    let path = named(options)?.filter(|path| kind_of(path) == BrowserKind::Full).or_else(full);
+    path.map(Executable::at).ok_or_else(|| missing("no Chromium, Chrome or Edge that can show a window was found"))
+}
+
+impl Executable {
+    fn at(path: PathBuf) -> Self {
+        Self { kind: kind_of(&path), path }
+    }
+}
+
+fn named(options: &BrowserOptions) -> Result<Option<PathBuf>> {
+    let unusable = |path: &Path| {
+        Error::Setup(format!("the browser {} is not a program that can be run; check the setting", path.display()))
+    };
+    options.executable.as_ref().map(|path| which::which(path).map_err(|_| unusable(path))).transpose()
+}
+
+fn shell() -> Option<PathBuf> {
+    HEADLESS_SHELLS.iter().find_map(|name| which::which(name).ok())
+}
+
+fn full() -> Option<PathBuf> {
+    default_executable(DetectionOptions::default()).ok()
+}
+
+fn missing(what: &str) -> Error {
+    Error::Setup(format!(
+        "{what}; install one (on Debian: apt install chromium chromium-headless-shell), or name it with --browser"
+    ))
 }
 
 fn kind_of(path: &Path) -> BrowserKind {

@@ -1,8 +1,10 @@
 //! The browser's command line.
 
-use reenact_store::event::{BrowserKind, BrowserSetup};
+use reenact_store::event::{BrowserKind, BrowserSetup, Viewport};
 
 use crate::browser::{BrowserOptions, screen::FrameClock};
+
+const TITLE_BAR_HEIGHT: u32 = 40;
 
 const ALWAYS: &[&str] = &[
     // No port is left open, and the browser exits when the pipe closes.
@@ -22,6 +24,9 @@ const ALWAYS: &[&str] = &[
     "--use-mock-keychain",
     "--mute-audio",
     "--deny-permission-prompts",
+];
+
+const FOR_A_RUN: &[&str] = &[
     // Experiments would make two profiles of one build behave differently.
     "--disable-field-trial-config",
     // Loopback and UDP would otherwise go round the proxy.
@@ -85,8 +90,28 @@ const DISABLED_FEATURES: &[&str] = &[
 const WITHOUT_GPU: &[&str] =
     &["--disable-software-rasterizer", "--use-gl=disabled", "--in-process-gpu", "--no-unsandboxed-zygote"];
 
-pub fn arguments(options: &BrowserOptions, setup: &BrowserSetup, kind: BrowserKind, proxy: &str) -> Vec<String> {
-    let mut arguments: Vec<String> = ALWAYS.iter().map(|&flag| flag.into()).collect();
+fn always() -> Vec<String> {
+    // The sandbox cannot start as root.
+    let as_root = rustix::process::geteuid().is_root().then_some("--no-sandbox");
+    ALWAYS.iter().copied().chain(as_root).map(String::from).collect()
+}
+
+/// For the browser that only shows frames, and so needs no network.
+pub fn for_window(viewport: Viewport) -> Vec<String> {
+    let size = format!("--window-size={},{}", viewport.width, viewport.height + TITLE_BAR_HEIGHT);
+    let own = [
+        "--app=data:text/html,<title>reenact</title><body>",
+        "--no-proxy-server",
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+        "--test-type",
+        &size,
+    ];
+    always().into_iter().chain(own.map(String::from)).collect()
+}
+
+pub fn for_run(options: &BrowserOptions, setup: &BrowserSetup, kind: BrowserKind, proxy: &str) -> Vec<String> {
+    let mut arguments = always();
+    arguments.extend(FOR_A_RUN.iter().map(|&flag| flag.into()));
     arguments.extend([
         format!("--disable-features={}", DISABLED_FEATURES.join(",")),
         format!("--proxy-server={proxy}"),
@@ -95,9 +120,9 @@ pub fn arguments(options: &BrowserOptions, setup: &BrowserSetup, kind: BrowserKi
         format!("--accept-lang={}", setup.locale),
     ]);
     let conditional = [
-        ("--headless", !options.headed),
-        // The sandbox cannot start as root.
-        ("--no-sandbox", rustix::process::geteuid().is_root()),
+        ("--headless", !options.inspectable),
+        // A headless browser has WebGL in software without being asked.
+        ("--enable-unsafe-swiftshader", options.inspectable),
         ("--ignore-certificate-errors", options.insecure),
         // Keeps cookies and storage off the disk. A full browser would open a second kind of window for it.
         ("--incognito", kind == BrowserKind::HeadlessShell),

@@ -1,7 +1,7 @@
 //! The browser as a child process.
 
 pub mod detect;
-mod flags;
+pub mod flags;
 mod profile;
 
 use std::{
@@ -13,11 +13,11 @@ use std::{
 };
 
 use command_fds::{CommandFdExt, FdMapping};
-use reenact_store::event::BrowserSetup;
+
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use self::{detect::Executable, profile::Profile};
-use super::{BrowserOptions, cdp::Pipe};
+use super::cdp::Pipe;
 
 const ERROR_OUTPUT: &str = "stderr.txt";
 
@@ -30,9 +30,8 @@ pub struct Process {
 impl Process {
     pub fn spawn(
         executable: &Executable,
-        options: &BrowserOptions,
-        setup: &BrowserSetup,
-        proxy: &str,
+        arguments: &[String],
+        variables: &[(&str, &str)],
     ) -> io::Result<(Self, Pipe)> {
         let profile = Profile::create()?;
         let (commands, their_commands) = UnixStream::pair()?;
@@ -41,9 +40,8 @@ impl Process {
         fs::create_dir(&temporary)?;
         let child = Command::new(&executable.path)
             .arg(format!("--user-data-dir={}", profile.path("data").display()))
-            .args(flags::arguments(options, setup, executable.kind, proxy))
-            // Service workers can have a process to themselves, which no page's override reaches.
-            .env("TZ", &setup.timezone)
+            .args(arguments)
+            .envs(variables.iter().copied())
             .env("TMPDIR", temporary)
             .stdin(Stdio::null())
             .stdout(Stdio::null())
