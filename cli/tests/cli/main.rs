@@ -1,5 +1,6 @@
 //! Drives the real binary. The modules under `browser` also run a real Chromium.
 
+mod browser;
 mod command_reference;
 mod providers;
 mod reading;

@@ -1,4 +1,6 @@
 pub mod logs;
+pub mod process;
 mod project;
+pub mod site;
 
-pub use project::{Output, Project};
+pub use project::{Output, PATIENCE, Project};

@@ -1,0 +1,85 @@
+use std::fs;
+
+use reenact_store::Pixels;
+
+use super::{Studio, assert_replays, each};
+
+#[tokio::test]
+async fn a_replay_goes_red_when_the_page_shows_what_no_log_controls() {
+    let studio = Studio::new([]).await;
+    studio.record_lines("click \"Draw\"", "/lottery --manual --name lottery").await.exits(0);
+    let project = studio.go_offline();
+
+    let replayed = &project.run("replay lottery --json").await.exits(1).json()["runs"][0];
+    assert_eq!([&replayed["name"], &replayed["verdict"]], ["lottery", "changed"]);
+    assert_eq!(each(&replayed["steps"], "verdict"), ["identical", "changed"]);
+    assert_eq!(each(&replayed["steps"][1]["differences"], "kind"), ["text", "pixels"]);
+    Pixels::from_png(&fs::read(replayed["highlight"].as_str().unwrap()).unwrap()).unwrap();
+
+    let id = replayed["id"].as_str().unwrap();
+    project.run(&format!("diff {id} lottery")).await.exits(1).says(&format!("(- lottery, + {id})"));
+    project.run(&format!("verify {id}")).await.exits(0);
+    assert_eq!(project.json(&format!("show {id}")).await["kind"], "replay");
+}
+
+#[tokio::test]
+async fn a_replay_uploads_what_it_is_given_and_not_what_the_log_names() {
+    let studio = Studio::new([]).await;
+    studio.project.write("report.txt", "four");
+    studio.record_lines("click \"Report\"", "/upload --manual --upload report.txt").await.exits(0);
+    let project = studio.go_offline();
+    assert_replays(&project, "--upload report.txt", 2).await;
+    project.run("replay").await.exits(1);
+    project.write("report.txt", "eleven long");
+    project.run("replay --upload report.txt").await.exits(1).says("4 bytes").says("11 bytes");
+}
+
+#[tokio::test]
+async fn a_log_replays_by_its_path_and_is_left_as_it_was() {
+    let studio = Studio::new([]).await;
+    studio.record_lines("click \"User\"", "/ --manual --viewport 640x480 --log flows/one.db").await.exits(0);
+    let project = studio.go_offline();
+    let before = fs::read(project.path("flows/one.db")).unwrap();
+
+    project.run("replay flows/one.db --frames replayed").await.exits(0).says("identical: 2 steps");
+    project.run("replay flows/one.db --compare text,url").await.exits(0).says("equivalent: 2 steps");
+    project.run("show flows/one.db --frames recorded").await.exits(0);
+    let frame = |folder| Pixels::from_png(&fs::read(project.path(folder).join("0001.png")).unwrap()).unwrap();
+    assert_eq!((frame("replayed"), frame("replayed").width), (frame("recorded"), 640));
+    assert_eq!(project.files_in("flows"), ["one.db"]);
+    assert!(fs::read(project.path("flows/one.db")).unwrap() == before);
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_recording_with_a_window_replays_without_one_and_pauses_with_one() {
+    use tokio::io::{AsyncBufReadExt, BufReader};
+
+    use crate::support::{
+        Output,
+        process::{Terminal, signal},
+    };
+
+    let mut display = tokio::process::Command::new("Xvfb");
+    display.args(["-displayfd", "1", "-screen", "0", "1600x1200x24"]).stdout(std::process::Stdio::piped());
+    let mut display = display.stderr(std::process::Stdio::null()).kill_on_drop(true).spawn().unwrap();
+    let number = BufReader::new(display.stdout.take().unwrap()).lines().next_line().await.unwrap().unwrap();
+    let variable = [("DISPLAY", format!(":{number}"))];
+
+    let studio = Studio::new([]).await;
+    studio.project.write("commands.txt", "click \"User\"\ntype guest");
+    Output::of(studio.record("/ --manual -i commands.txt --headed").envs(variable.clone())).await.exits(0);
+    let project = studio.go_offline();
+    assert_eq!(project.json("show last").await["settings"]["headless"], "false");
+    assert_replays(&project, "last", 3).await;
+
+    let mut command = project.command("replay last --pause-at 1");
+    command.envs(variable);
+    let (mut terminal, child) = Terminal::spawn(command);
+    terminal.shows("Paused.").await;
+    terminal.type_at_prompt("\r").await;
+    terminal.shows("paused at step 1").await;
+    Output::at_exit(child).await.exits(0);
+    signal(&display, nix::sys::signal::Signal::SIGTERM);
+    display.wait().await.unwrap();
+}
