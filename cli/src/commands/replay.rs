@@ -6,11 +6,10 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use reenact_recorder::browser::BrowserOptions;
 use reenact_replayer::{OnPause, OnStep, ReplayOptions};
 use reenact_store::event::RunKind;
 
-use super::options::{CompareArgs, ExecutableArgs, UploadArgs};
+use super::options::{CompareArgs, ExecutableArgs};
 use crate::{
     comparison::{Comparison, safe_name},
     exit::Exit,
@@ -48,8 +47,6 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     pause_at: Option<u32>,
     #[command(flatten)]
-    uploads: UploadArgs,
-    #[command(flatten)]
     browser: ExecutableArgs,
     #[command(flatten)]
     log: LogArgs,
@@ -82,11 +79,10 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
 
 fn options(args: &Args, settings: &Settings, logs: &Logs) -> Result<ReplayOptions> {
     let headed = args.headed || args.pause_at.is_some();
-    let browser = BrowserOptions { uploads: args.uploads.resolve()?, ..args.browser.resolve(settings, headed)? };
     let on_pause: OnPause = Arc::new(|| Box::pin(wait_for_enter()));
     let on_step: OnStep = Arc::new(|step| terminal::note(step_number(step.index).and(Tone::Faint, &step.action)));
     Ok(ReplayOptions {
-        browser,
+        browser: args.browser.resolve(settings, headed)?,
         operator: settings::operator(),
         compare: args.compare.resolve(settings)?,
         pace: args.headed.then_some(HEADED_PACE),

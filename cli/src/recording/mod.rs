@@ -128,9 +128,7 @@ impl Recording {
         let session = Session::open(computer, writer.clone(), self.url.as_str(), &Settle::Quiet).await?;
         let Some(cause) = session.last().failure.clone() else { return Ok(session) };
         let _ = session.close().await;
-        let advice =
-            if cause.to_lowercase().contains("cert") { ". If you trust this site, pass --insecure" } else { "" };
-        bail!("cannot open {}: {cause}{advice}", self.url)
+        bail!(cause)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, path::Path, sync::Arc};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
 use reenact_recorder::manual;
 
 use crate::{
@@ -93,6 +93,11 @@ impl Tasks {
                 "" => {}
                 line if is_exit(line) => return Ok(Next::Exit),
                 line if self.manual && is_help(line) => terminal::note_text(Line::default(), Tone::Plain, manual::HELP),
+                // A mistyped line is kept out of the log, where a password in it would never be recognised.
+                line if self.manual && let Err(problem) = manual::check(line) => {
+                    ensure!(self.are_attended(), problem);
+                    terminal::report_error(&anyhow!(problem));
+                }
                 _ => return Ok(Next::Task(task)),
             }
         }

@@ -31,7 +31,11 @@ impl Interrupts {
         tokio::spawn(async move {
             loop {
                 tokio::select! {
-                    _ = ctrl_c.recv() => this.press_ctrl_c(),
+                    _ = ctrl_c.recv() => {
+                        // Ends the line on which the terminal echoed `^C`.
+                        super::note(super::Line::default());
+                        this.press_ctrl_c();
+                    }
                     _ = terminate.recv() => this.run.cancel(),
                     _ = hangup.recv() => this.run.cancel(),
                 }

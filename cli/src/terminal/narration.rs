@@ -42,6 +42,7 @@ pub struct Narrator {
     /// Typing is told once it is over, as only then is it known which part went into a password field.
     typing: Option<Typing>,
     notices_in_step: usize,
+    last_failure: Option<String>,
 }
 
 struct Typing {
@@ -76,8 +77,11 @@ impl Narrator {
             }
             Event::Action { step, action, target } => return vec![self.step(*step, action, target.as_ref())],
             Event::Notice(notice) => return self.notice(notice),
+            // A page that does not open ends the command, with that as its error.
+            Event::Outcome(outcome) if outcome.step == 0 && self.is_live => self.notices_in_step = 0,
             Event::Outcome(outcome) => {
                 self.notices_in_step = 0;
+                self.last_failure = outcome.failure.clone();
                 let typed = self.finish();
                 return [typed, self.indented(Tone::Bad, outcome.failure.as_deref().unwrap_or_default())].concat();
             }
@@ -130,9 +134,11 @@ impl Narrator {
         Vec::new()
     }
 
-    fn task_end(&self, end: &TaskEnd) -> Vec<Line> {
+    fn task_end(&mut self, end: &TaskEnd) -> Vec<Line> {
+        let already_told = self.last_failure.take();
         match end {
             TaskEnd::Done => Vec::new(),
+            TaskEnd::Error(cause) if already_told.as_ref() == Some(cause) => Vec::new(),
             TaskEnd::Error(cause) => self.indented(Tone::Bad, &format!("error: {cause}")),
             TaskEnd::StepLimit => self.indented(Tone::Doubtful, "step limit reached; --max-steps raises it"),
             other => self.indented(Tone::Doubtful, words::task_end(other)),

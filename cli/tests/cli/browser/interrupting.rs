@@ -75,6 +75,26 @@ async fn at_a_terminal_ctrl_c_stops_only_the_task_and_safety_checks_are_asked() 
 }
 
 #[tokio::test]
+async fn a_second_ctrl_c_ends_the_run_without_waiting_for_the_step() {
+    let studio = Studio::new([]).await;
+    let (mut terminal, child) = Terminal::spawn(studio.record("/ --manual"));
+    terminal.type_at_prompt("tpye s3cret\r").await;
+    terminal.shows("is not a command").await;
+    terminal.type_at_prompt("wait 60\r").await;
+    terminal.shows("wait 60 s\r\n").await;
+    for _ in 0..2 {
+        signal(&child, Signal::SIGINT);
+        terminal.shows("\n").await;
+    }
+    Output::at_exit(child).await.exits(130);
+
+    let project = studio.go_offline();
+    browser_exits(&project).await;
+    assert_eq!(each(&project.json("show last").await["tasks"], "instruction"), ["wait 60"]);
+    assert_replays(&project, "last", 1).await;
+}
+
+#[tokio::test]
 async fn an_interrupt_at_the_prompt_ends_the_run_and_restores_the_terminal() {
     for sent in [None, Some(Signal::SIGINT), Some(Signal::SIGTERM)] {
         let studio = Studio::new([]).await;

@@ -55,8 +55,8 @@ fn each<'a>(items: &'a Value, field: &str) -> Vec<&'a str> {
 }
 
 async fn assert_replays(project: &Project, run: &str, steps: usize) {
-    let replayed = &project.json(&format!("replay {run}")).await["runs"][0];
-    assert_eq!(each(&replayed["steps"], "verdict"), vec!["identical"; steps], "{replayed:#}");
+    let replayed = &project.run(&format!("replay {run} --json")).await.json()["runs"][0];
+    assert_eq!(each(&replayed["steps"], "verdict"), vec!["identical"; steps], "{replayed}");
     assert_eq!(replayed["verdict"], "identical");
 }
 

@@ -2,7 +2,7 @@ use std::fs;
 
 use reenact_store::Pixels;
 
-use super::{Studio, assert_replays, each};
+use super::{Studio, assert_replays, each, last_text};
 
 #[tokio::test]
 async fn a_replay_goes_red_when_the_page_shows_what_no_log_controls() {
@@ -23,15 +23,14 @@ async fn a_replay_goes_red_when_the_page_shows_what_no_log_controls() {
 }
 
 #[tokio::test]
-async fn a_replay_uploads_what_it_is_given_and_not_what_the_log_names() {
+async fn an_upload_replays_without_its_file() {
     let studio = Studio::new([]).await;
     studio.project.write("report.txt", "four");
     studio.record_lines("click \"Report\"", "/upload --manual --upload report.txt").await.exits(0);
     let project = studio.go_offline();
-    assert_replays(&project, "--upload report.txt", 2).await;
-    project.run("replay").await.exits(1);
-    project.write("report.txt", "eleven long");
-    project.run("replay --upload report.txt").await.exits(1).says("4 bytes").says("11 bytes");
+    assert!(last_text(&project, "last").await.contains("4 bytes"));
+    fs::remove_file(project.path("report.txt")).unwrap();
+    assert_replays(&project, "last", 2).await;
 }
 
 #[tokio::test]

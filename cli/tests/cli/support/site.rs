@@ -24,7 +24,8 @@ const SIGN_IN: &str = r#"<title>Sign in</title>
   <button>Sign in</button>
 </form>"#;
 /// The browser makes up a blob's address, out of reach of the page's seeded randomness.
-const LOTTERY: &str = r#"<button onclick="this.after(window.URL.createObjectURL(new Blob()).slice(-12))">Draw</button>"#;
+const LOTTERY: &str =
+    r#"<button onclick="this.after(window.URL.createObjectURL(new Blob()).slice(-12))">Draw</button>"#;
 const UPLOAD: &str = r#"<input type="file" aria-label="Report" onchange="this.after(this.files[0].size + ' bytes')">"#;
 
 pub fn click_row(row: i32) -> Action {
