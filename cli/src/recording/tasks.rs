@@ -94,7 +94,9 @@ impl Tasks {
                 line if is_exit(line) => return Ok(Next::Exit),
                 line if self.manual && is_help(line) => terminal::note_text(Line::default(), Tone::Plain, manual::HELP),
                 // A mistyped line is kept out of the log, where a password in it would never be recognised.
-                line if self.manual && let Err(problem) = manual::check(line) => {
+                line if self.manual
+                    && let Err(problem) = manual::check(line) =>
+                {
                     ensure!(self.are_attended(), problem);
                     terminal::report_error(&anyhow!(problem));
                 }

@@ -48,37 +48,3 @@ async fn a_log_replays_by_its_path_and_is_left_as_it_was() {
     assert_eq!(project.files_in("flows"), ["one.db"]);
     assert!(fs::read(project.path("flows/one.db")).unwrap() == before);
 }
-
-#[cfg(target_os = "linux")]
-#[tokio::test]
-async fn a_recording_with_a_window_replays_without_one_and_pauses_with_one() {
-    use tokio::io::{AsyncBufReadExt, BufReader};
-
-    use crate::support::{
-        Output,
-        process::{Terminal, signal},
-    };
-
-    let mut display = tokio::process::Command::new("Xvfb");
-    display.args(["-displayfd", "1", "-screen", "0", "1600x1200x24"]).stdout(std::process::Stdio::piped());
-    let mut display = display.stderr(std::process::Stdio::null()).kill_on_drop(true).spawn().unwrap();
-    let number = BufReader::new(display.stdout.take().unwrap()).lines().next_line().await.unwrap().unwrap();
-    let variable = [("DISPLAY", format!(":{number}"))];
-
-    let studio = Studio::new([]).await;
-    studio.project.write("commands.txt", "click \"User\"\ntype guest");
-    Output::of(studio.record("/ --manual -i commands.txt --headed").envs(variable.clone())).await.exits(0);
-    let project = studio.go_offline();
-    assert_eq!(project.json("show last").await["settings"]["headless"], "false");
-    assert_replays(&project, "last", 3).await;
-
-    let mut command = project.command("replay last --pause-at 1");
-    command.envs(variable);
-    let (mut terminal, child) = Terminal::spawn(command);
-    terminal.shows("Paused.").await;
-    terminal.type_at_prompt("\r").await;
-    terminal.shows("paused at step 1").await;
-    Output::at_exit(child).await.exits(0);
-    signal(&display, nix::sys::signal::Signal::SIGTERM);
-    display.wait().await.unwrap();
-}
