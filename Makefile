@@ -7,7 +7,7 @@ BENCH_PACKAGES := fixtures/bench/node_modules/.package-lock.json
 # The demo and the tests share one debug build.
 demo:
 	@.ci/install-packages browser
-	$(CARGO) run --locked -p reenact -- demo
+	$(CARGO) run --locked --bin reenact -- demo
 
 install:
 	@.ci/install-packages browser

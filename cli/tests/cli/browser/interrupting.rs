@@ -22,6 +22,9 @@ async fn stalled_recorder() -> (Studio, Child) {
 #[tokio::test]
 async fn a_killed_recorder_leaves_a_run_that_replays_and_no_browser() {
     let (studio, child) = stalled_recorder().await;
+    // An outcome is committed in the background, so the model can be asked first.
+    let last_outcome_is_logged = async { while studio.project.json("list").await["runs"][0]["steps"] != 3 {} };
+    timeout(PATIENCE, last_outcome_is_logged).await.unwrap();
     assert_eq!(studio.project.json("show last").await["status"], "running");
     signal(&child, Signal::SIGKILL);
     assert_eq!(Output::at_exit(child).await.code, None);

@@ -1,10 +1,10 @@
 mod demo;
+#[cfg(target_os = "linux")]
+mod headed;
 mod interrupting;
 mod recording;
 mod replaying;
 mod signing_in;
-#[cfg(target_os = "linux")]
-mod headed;
 
 use reenact_fixtures::providers::{ScriptedProvider, Turn};
 use reenact_recorder::model::Provider;
