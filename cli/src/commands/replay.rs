@@ -56,7 +56,6 @@ pub struct Args {
 
 pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
     let mut logs = Logs::new(&args.log, settings)?;
-    let options = options(&args, settings, &logs)?;
     let mut suite = args.suite.plan(&args.runs, &mut logs, settings)?;
     let recordings: Vec<_> = suite.recordings().cloned().collect();
     for Found { summary, .. } in &recordings {
@@ -66,6 +65,7 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
     if args.headed {
         suite.jobs = 1;
     }
+    let options = options(&args, settings, &logs)?;
     let interrupts = Interrupts::listen()?;
 
     let replay = |recording: Found| {

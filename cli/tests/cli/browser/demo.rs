@@ -6,7 +6,7 @@ async fn the_demo_replays_identically_and_catches_the_wrong_total() {
     let Studio { project, model, .. } = Studio::new([]).await;
     project.write("reenact.toml", "viewport = '400x400'\ncompare = 'url'\nmodel = 'claude'");
     let output = Output::of(project.command("demo").envs(model.variables())).await.exits(0);
-    output.says("identical: 9 steps").says("First difference, at step 5").says("$42.30").says("$47.00");
+    output.says("identical: 9 steps").says("First difference, at steps 5 to 8").says("$42.30").says("$47.00");
 
     assert!(model.requests().is_empty(), "the demo used the user's provider");
     assert_eq!(project.files_in("").iter().filter(|name| name.contains("reenact")).count(), 1);
