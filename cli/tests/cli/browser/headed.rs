@@ -55,3 +55,17 @@ async fn a_paused_replay_waits_for_enter() {
     terminal.shows("paused at step 0").await;
     Output::at_exit(child).await.exits(0);
 }
+
+#[tokio::test]
+async fn a_recording_with_a_window_replays_with_and_without_one() {
+    let (display, studio) = (Display::start().await, Studio::new([]).await);
+    studio.project.write("commands.txt", COMMANDS);
+    Output::of(&mut display.showing(studio.record("/ --manual -i commands.txt --headed"))).await.exits(0);
+    let project = studio.go_offline();
+
+    let run = project.json("show last").await;
+    assert_eq!(run["settings"]["headless"], "false");
+    assert!(run["steps"][2]["controls"].as_str().unwrap().contains("value=\"guest\""), "{run}");
+    super::assert_replays(&project, "last", 3).await;
+    Output::of(&mut display.showing(project.command("replay --headed"))).await.exits(0);
+}
