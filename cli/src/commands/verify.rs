@@ -50,9 +50,7 @@ fn verify_run(log: &Log, run: &RunSummary) -> Result<Exit> {
     };
     let (line, exit) = match log.verify(&run.id) {
         Ok(_) if run.sealed => (label(Tone::Good, "intact"), Exit::Success),
-        Ok(_) => {
-            (label(Tone::Good, "intact").and(Tone::Doubtful, "  as far as it goes: it has no end"), Exit::Success)
-        }
+        Ok(_) => (label(Tone::Good, "intact").and(Tone::Doubtful, "  as far as it goes: it has no end"), Exit::Success),
         Err(error) if error.is_damage() => {
             (label(Tone::Bad, "damaged").and(Tone::Plain, format!("  {error}")), Exit::DamagedLog)
         }
