@@ -103,6 +103,7 @@ pub fn notice(notice: &Notice) -> Option<String> {
         Notice::TabClosed => "a tab closed".into(),
         Notice::Blocked { url, reason } => format!("blocked {}: {}", self::url(url), message(reason)),
         Notice::Uncontrolled { feature } => format!("the page used {}, which is not recorded", message(feature)),
+        Notice::Unanswered { what } => format!("the recorded site has no answer to {}", self::url(what)),
         Notice::Unsettled { cause } => format!("the page did not settle: {}", message(cause)),
         Notice::Diverged { expected } => format!("the replay waited in vain for {}", message(expected)),
         Notice::Cancelled { .. } | Notice::SocketSent { .. } | Notice::PasswordTyped { .. } | Notice::GpuUsed => {

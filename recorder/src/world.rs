@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use reenact_store::{
     Blob,
-    event::{AnswerSource, ExchangeId, Input, Request},
+    event::{AnswerSource, ExchangeId, Input, Request, SocketMessage},
 };
 
 use crate::Result;
@@ -28,11 +28,22 @@ pub trait World: Send + Sync {
         Vec::new()
     }
 
-    /// Decides how a request made during `step` is answered. Its `exchange` and `source` are not yet set.
+    /// Decides how a request made during `step` is answered. Its `source` is not yet set, and its `exchange`
+    /// is one that the log does not use.
     fn route(&mut self, request: &Request, step: u32) -> Route;
 
     /// Everything that the log holds in answer to an exchange, in order.
     fn answer(&self, exchange: ExchangeId) -> Vec<Input>;
+
+    /// Takes a message that the page sent on a socket. Returns false if it is one that the log cannot answer.
+    fn hear(&mut self, _exchange: ExchangeId, _message: &SocketMessage, _step: u32) -> bool {
+        true
+    }
+
+    /// The answers that `answer` held back, as far as what the page has done since calls for them.
+    fn follow_ups(&mut self, _step: u32) -> Vec<Input> {
+        Vec::new()
+    }
 
     /// The bytes of a logged body.
     fn load(&self, body: &Blob) -> Result<Bytes>;

@@ -2,9 +2,11 @@
 //!
 //! `docs/verdicts.md` describes what is compared and how requests are matched.
 
+mod alignment;
 mod diff;
 mod error;
 mod events;
+pub mod fork;
 pub mod har;
 mod matching;
 mod recorded;
@@ -13,6 +15,7 @@ pub mod report;
 #[cfg(test)]
 mod tests;
 
+pub use alignment::{Alignment, Pairing, Parting, Totals, align};
 pub use diff::{
     Answer, Cause, Diff, Difference, Hunk, LineDiff, Note, Region, RequestSummary, Signal, Signals, StepDiff, Unpaired,
     Verdict, diff, highlight,

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use reenact_store::{Log, RunSummary};
+use reenact_store::{Log, RunSummary, event::RunKind};
 use serde::Serialize;
 use serde_json::json;
 
@@ -61,10 +61,12 @@ fn row(baseline: bool, run: RunSummary) -> Row {
 
 fn cells(baseline: bool, run: &RunSummary) -> [Line; 6] {
     let (tone, status) = if baseline { (Tone::Good, "baseline") } else { words::status(run.status) };
+    let parent = run.parent.as_ref().filter(|_| run.kind == RunKind::Fork);
+    let lineage = parent.map(|id| format!(" fork of {id:.8}")).unwrap_or_default();
     [
         Line::plain(&run.id),
         Line::of(Tone::Strong, &run.name),
-        Line::of(tone, status),
+        Line::of(tone, status).and(Tone::Plain, lineage),
         Line::plain(words::local_time(run.started_unix_ms)),
         Line::plain(run.steps.to_string()),
         Line::plain(run.model.as_deref().unwrap_or("-")),

@@ -2,6 +2,7 @@
 
 mod demo;
 mod diff;
+mod fork;
 mod list;
 mod options;
 mod record;
@@ -31,6 +32,7 @@ pub enum Command {
     Record(Box<record::Args>),
     Replay(replay::Args),
     Diff(diff::Args),
+    Fork(Box<fork::Args>),
     List(list::Args),
     Show(show::Args),
     Verify(verify::Args),
@@ -44,6 +46,7 @@ impl Command {
             Self::Record(args) => record::run(*args, settings).await,
             Self::Replay(args) => replay::run(args, settings).await,
             Self::Diff(args) => diff::run(args, settings),
+            Self::Fork(args) => fork::run(*args, settings).await,
             Self::List(args) => list::run(args, settings),
             Self::Show(args) => show::run(args, settings),
             Self::Verify(args) => verify::run(args, settings),

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use reenact_recorder::{browser::BrowserOptions, manual};
 use reenact_store::{Log, event::RunEnd};
 
-use super::options::{ExecutableArgs, ModelArgs, NetworkArgs, PageArgs, UploadArgs, has_display};
+use super::options::{NetworkArgs, PageArgs, SessionArgs};
 use crate::{
     demo::{Server, shop},
     exit::Exit,
@@ -33,42 +33,16 @@ pub struct Args {
     /// The page to start on [default: the built-in demo shop]
     #[arg(long)]
     url: Option<String>,
-    /// A file of tasks, one a line. Without `exit` in it, the prompt follows
-    #[arg(short, long, value_name = "FILE")]
-    instructions: Option<String>,
     /// The run's name [default: the host and the start of the run's id]
     #[arg(long)]
     name: Option<String>,
     /// Take the name from the recording that has it
     #[arg(long, requires = "name")]
     replace: bool,
-    /// Type commands such as `click "Sign in"` in place of tasks. Needs no model and no key
-    #[arg(long, conflicts_with_all = ["provider", "model", "system_prompt"])]
-    manual: bool,
-    /// Log a fact about the run, such as a commit or a ticket (repeatable)
-    #[arg(long, value_name = "KEY=VALUE", value_parser = values::key_value)]
-    meta: Vec<(String, String)>,
-    /// Also write the HTTP traffic to cua-session-<timestamp>.har, with secrets replaced
-    #[arg(long)]
-    save_har: bool,
     #[command(flatten)]
-    log: LogArgs,
-
-    #[command(flatten, next_help_heading = "Model")]
-    model: ModelArgs,
-
-    /// Show no window [default: without a terminal or a display]
-    #[arg(long, overrides_with = "headed", help_heading = "Browser")]
-    headless: bool,
-    /// Show the window
-    #[arg(long, help_heading = "Browser")]
-    headed: bool,
+    session: SessionArgs,
     #[command(flatten, next_help_heading = "Browser")]
-    browser: ExecutableArgs,
-    #[command(flatten)]
     page: PageArgs,
-    #[command(flatten)]
-    uploads: UploadArgs,
 
     #[command(flatten, next_help_heading = "Network")]
     network: NetworkArgs,
@@ -77,8 +51,8 @@ pub struct Args {
 pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
     let interrupts = Interrupts::listen()?;
     let prompt = Arc::new(Prompt::open());
-    let instructions = args.instructions.as_deref().filter(|path| !path.is_empty()).map(values::path);
-    let tasks = Tasks::new(instructions.as_deref(), prompt.clone(), args.manual)?;
+    let session = &args.session;
+    let tasks = session.tasks(&prompt)?;
 
     let (url, shop) = match settings.get("url", args.url.as_deref(), values::start_url)? {
         Some(url) => (url, None),
@@ -90,51 +64,50 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
     };
     let (url, credentials) = values::split_credentials(url);
     let site = if shop.is_some() { "demo-shop" } else { url.host_str().unwrap_or("page") };
+    let save_storage_state = args.page.save_storage_state()?;
+    let browser = BrowserOptions { save_storage_state, ..session.browser(settings, &prompt)? };
     let recording = Recording {
-        log: args.log.path(settings)?,
+        log: session.log.path(settings)?,
         name: name(&args, site)?,
-        meta: BTreeMap::from_iter(args.meta.clone()),
+        meta: BTreeMap::from_iter(session.meta.clone()),
         setup: args.page.setup(settings)?,
-        browser: args.network.apply(browser(&args, settings, &prompt)?, settings, &url, credentials)?,
+        browser: args.network.apply(browser, settings, &url, credentials)?,
         url,
     };
-    let agent = if args.manual { Agent::manual() } else { args.model.agent(settings, &prompt, &interrupts)? };
+    let agent = if session.manual { Agent::manual() } else { session.model.agent(settings, &prompt, &interrupts)? };
 
     introduce(&recording, &agent, &tasks, shop.is_some());
     let log = recording.log.clone();
     let recorded = recording.run(agent, tasks, &interrupts).await?;
-    if args.save_har {
-        terminal::print(Line::plain(format!("Wrote {}", save_har(&log, &recorded.id)?.display())))?;
+    if session.save_har {
+        save_har(&log, &recorded.id)?;
     }
-    conclude(&recorded, &args.log)?;
+    conclude(&recorded, &session.log)?;
     Ok(recorded.exit)
 }
 
 fn name(args: &Args, site: &str) -> Result<Name> {
-    let Some(name) = args.name.as_deref().map(str::trim).filter(|name| !name.is_empty()) else {
-        return Ok(Name::After(site.to_owned()));
-    };
+    let name = given_name(args.name.as_deref())?;
+    Ok(name.map_or_else(|| Name::After(site.to_owned()), |name| Name::Given { name, replace: args.replace }))
+}
+
+pub(super) fn given_name(name: Option<&str>) -> Result<Option<String>> {
+    let Some(name) = name.map(str::trim).filter(|name| !name.is_empty()) else { return Ok(None) };
     ensure!(name != "last", "`last` means the newest run, so choose another --name");
     ensure!(
         name.chars().count() <= MAX_NAME_CHARS && !name.contains(char::is_control) && !name.starts_with('-'),
         "a --name has at most {MAX_NAME_CHARS} characters on one line, and does not start with a dash"
     );
-    Ok(Name::Given { name: name.to_owned(), replace: args.replace })
-}
-
-fn browser(args: &Args, settings: &Settings, prompt: &Prompt) -> Result<BrowserOptions> {
-    let headless = settings.switch("headless", (args.headless || args.headed).then_some(args.headless))?;
-    let headed = headless.map_or_else(|| prompt.is_terminal() && has_display(), |headless| !headless);
-    Ok(BrowserOptions {
-        uploads: args.uploads.resolve()?,
-        save_storage_state: args.page.save_storage_state()?,
-        ..args.browser.resolve(settings, headed)?
-    })
+    Ok(Some(name.to_owned()))
 }
 
 fn introduce(recording: &Recording, agent: &Agent, tasks: &Tasks, is_demo_shop: bool) {
     let site = if is_demo_shop { "the demo shop at " } else { "" };
     terminal::note(Line::of(Tone::Strong, format!("Recording {site}{}, {}", recording.url, agent.description)));
+    explain_prompt(tasks);
+}
+
+pub(super) fn explain_prompt(tasks: &Tasks) {
     if tasks.is_manual() {
         let examples = manual::EXAMPLES.iter().map(|example| format!("  {example}\n")).collect::<String>();
         let text =
@@ -147,11 +120,8 @@ fn introduce(recording: &Recording, agent: &Agent, tasks: &Tasks, is_demo_shop: 
 
 fn conclude(recorded: &Recorded, log: &LogArgs) -> Result<()> {
     let Recorded { id, name, steps, end, .. } = recorded;
-    let (tone, state, address) = match end {
-        RunEnd::Finished => (Tone::Good, "Recorded", words::shell_word(name)),
-        RunEnd::Interrupted => (Tone::Doubtful, "Interrupted", id.clone()),
-        RunEnd::Failed(_) => (Tone::Bad, "Failed", id.clone()),
-    };
+    let (tone, state) = state(end, "Recorded");
+    let address = if *end == RunEnd::Finished { words::shell_word(name) } else { id.clone() };
     let count = words::counted(*steps, "step");
     terminal::print(Line::of(tone, state).and(Tone::Plain, format!(" {name}: {count}, id {id}")))?;
     if *steps > 0 {
@@ -160,8 +130,16 @@ fn conclude(recorded: &Recorded, log: &LogArgs) -> Result<()> {
     Ok(())
 }
 
+pub(super) fn state(end: &RunEnd, finished: &'static str) -> (Tone, &'static str) {
+    match end {
+        RunEnd::Finished => (Tone::Good, finished),
+        RunEnd::Interrupted => (Tone::Doubtful, "Interrupted"),
+        RunEnd::Failed(_) => (Tone::Bad, "Failed"),
+    }
+}
+
 /// It holds what the log holds, so it is as private.
-fn save_har(log: &Path, id: &str) -> Result<PathBuf> {
+pub(super) fn save_har(log: &Path, id: &str) -> Result<()> {
     let log = Log::open(log)?;
     let path = PathBuf::from(format!("cua-session-{}.har", jiff::Timestamp::now().as_millisecond()));
     let write = || {
@@ -170,5 +148,5 @@ fn save_har(log: &Path, id: &str) -> Result<PathBuf> {
         anyhow::Ok(file.flush()?)
     };
     write().with_context(|| format!("the run is logged as {id}, but {} cannot be written", path.display()))?;
-    Ok(path)
+    terminal::print(Line::plain(format!("Wrote {}", path.display())))
 }

@@ -35,7 +35,7 @@ struct Request {
 pub fn agent(server: &Server) -> Result<Agent> {
     let defaults = ModelSettings::new(Provider::OpenAi, "sk-the-demo-needs-no-key");
     let model = ModelSettings { model: NAME.into(), base_url: Some(server.url()), ..defaults };
-    Agent::model(model, Agent::DEFAULT_MAX_STEPS, Approver::Nobody)
+    Agent::model(model, Agent::DEFAULT_MAX_STEPS, Approver::Nobody, &[])
 }
 
 pub fn routes() -> Router {

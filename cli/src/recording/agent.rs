@@ -4,6 +4,7 @@ use reenact_recorder::{
     manual::ManualDecider,
     model::{Consent, ModelDecider, ModelSettings},
 };
+use reenact_store::event::Event;
 
 /// Whoever decides in a recording.
 pub struct Agent {
@@ -27,7 +28,12 @@ impl Agent {
         }
     }
 
-    pub fn model(model: ModelSettings, max_steps: u32, consent: impl Consent + 'static) -> Result<Self> {
+    pub fn model(
+        model: ModelSettings,
+        max_steps: u32,
+        consent: impl Consent + 'static,
+        history: &[Event],
+    ) -> Result<Self> {
         let settings = [
             ("provider", Some(model.provider.to_string())),
             ("model", Some(model.model.clone())),
@@ -37,7 +43,7 @@ impl Agent {
         ];
         Ok(Self {
             description: format!("driven by {model}"),
-            decider: Box::new(ModelDecider::new(model, Box::new(consent))?),
+            decider: Box::new(ModelDecider::new(model, Box::new(consent))?.with_history(history)),
             max_steps: Some(max_steps),
             settings: settings.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect(),
         })

@@ -1,12 +1,14 @@
-//! One recording from start to end, for `record` and `demo`.
+//! One recording from start to end, for `record`, `fork` and `demo`.
 
 mod agent;
+mod forking;
 mod tasks;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
 pub use agent::Agent;
 use anyhow::{Result, bail};
+pub use forking::{Forking, Strayed};
 use reenact_recorder::{
     LiveWorld, Session, Settle,
     browser::{self, BrowserOptions},
@@ -55,16 +57,42 @@ pub struct Recorded {
     pub exit: Exit,
 }
 
+/// How a run gets to the page that its first task starts on.
+pub trait Beginning {
+    fn prepare(&self, _start: &mut RunStart, _writing: &mut WriterOptions) {}
+
+    async fn open(self, recording: Recording, writer: &RunWriter) -> Result<Session>;
+}
+
+struct StartPage;
+
+impl Beginning for StartPage {
+    async fn open(self, recording: Recording, writer: &RunWriter) -> Result<Session> {
+        recording.open(writer).await
+    }
+}
+
 impl Recording {
     /// An error means that the page never opened, or that the log cannot be written.
-    pub async fn run(self, mut agent: Agent, mut tasks: Tasks, interrupts: &Interrupts) -> Result<Recorded> {
-        let start = self.run_start(&agent);
+    pub async fn run(self, agent: Agent, tasks: Tasks, interrupts: &Interrupts) -> Result<Recorded> {
+        self.run_from(StartPage, agent, tasks, interrupts).await
+    }
+
+    pub async fn run_from(
+        self,
+        beginning: impl Beginning,
+        mut agent: Agent,
+        mut tasks: Tasks,
+        interrupts: &Interrupts,
+    ) -> Result<Recorded> {
+        let mut start = self.run_start(&agent);
         let (id, name) = (start.id.clone(), start.name.clone());
         let replace = matches!(self.name, Name::Given { replace: true, .. });
-        let options = WriterOptions { listener: Some(narration::listener()), replace, ..WriterOptions::default() };
+        let mut options = WriterOptions { listener: Some(narration::listener()), replace, ..WriterOptions::default() };
+        beginning.prepare(&mut start, &mut options);
         let writer = RunWriter::create(&self.log, start, options)?;
 
-        let (steps, end, exit) = match interrupts.cut_short(self.open(&writer)).await {
+        let (steps, end, exit) = match interrupts.cut_short(beginning.open(self, &writer)).await {
             None => (0, RunEnd::Interrupted, Exit::Interrupted),
             Some(Err(error)) => {
                 // The first error is the cause, and a log that cannot be written may be what it is about.

@@ -51,13 +51,29 @@ impl Tasks {
             if line.is_empty() {
                 continue;
             }
-            let place = format!("line {number} of {}", file.display());
-            if manual && !is_help(line) {
-                manual::check(line).map_err(anyhow::Error::msg).with_context(|| format!("{place} is not a command"))?;
-            }
-            tasks.script.push_back(Task { instruction: line.to_owned(), place: Some(place) });
+            tasks.add(line, format!("line {number} of {}", file.display()))?;
         }
         Ok(tasks)
+    }
+
+    /// Adds tasks that come from no file. `source` names them.
+    pub fn given(mut self, source: &str, instructions: Vec<String>) -> Result<Self> {
+        for (instruction, number) in instructions.iter().zip(1..) {
+            self.add(instruction.trim(), format!("{source} {number} of {}", instructions.len()))?;
+        }
+        Ok(self)
+    }
+
+    pub fn without_prompt(self) -> Self {
+        Self { prompt: None, ..self }
+    }
+
+    fn add(&mut self, line: &str, place: String) -> Result<()> {
+        if self.manual && !is_help(line) {
+            manual::check(line).map_err(anyhow::Error::msg).with_context(|| format!("{place} is not a command"))?;
+        }
+        self.script.push_back(Task { instruction: line.to_owned(), place: Some(place) });
+        Ok(())
     }
 
     pub fn is_manual(&self) -> bool {

@@ -113,7 +113,8 @@ impl Suite {
 
         ended.sort_by_key(|(position, ..)| *position);
         let (cases, exits): (_, Vec<_>) = ended.into_iter().map(|(_, case, exit)| (case, exit)).unzip();
-        let report = Report { command: command.into(), sides: ["recording".into(), command.into()], cases };
+        let report =
+            Report { command: command.into(), sides: ["recording".into(), command.into()], cases, alignment: None };
         if self.json {
             terminal::print_json(&report.json())?;
         }

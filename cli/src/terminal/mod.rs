@@ -1,5 +1,6 @@
 //! Everything that reads from or writes to the terminal. Results go to stdout, and progress to stderr.
 
+pub mod alignment;
 pub mod consent;
 pub mod interrupts;
 mod line;

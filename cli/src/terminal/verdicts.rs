@@ -37,6 +37,13 @@ pub fn lines(diff: &Diff, sides: [&str; 2], highlight: Option<&str>) -> Vec<Line
     lines
 }
 
+/// What differed while both runs still decided alike, up to step `parted`.
+pub fn before_parting(diff: &Diff, parted: u32, sides: [&str; 2]) -> Vec<Line> {
+    let Some(first) = diff.first_difference().filter(|first| first.index < parted) else { return Vec::new() };
+    let title = format!("Before that, step {} already differs: {}", first.index, first.action);
+    [Line::default(), heading(title, sides)].into_iter().chain(first.differences.iter().flat_map(explain)).collect()
+}
+
 fn step(step: &StepDiff) -> impl Iterator<Item = Line> {
     let verdict = step_number(step.index).and(tone(step.verdict), step.verdict.to_string());
     let notes =

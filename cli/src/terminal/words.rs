@@ -15,6 +15,7 @@ pub fn kind(kind: RunKind) -> &'static str {
         RunKind::Recording => "recording",
         RunKind::Replay => "replay",
         RunKind::Check => "check",
+        RunKind::Fork => "fork",
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod browser;
 mod command_reference;
+mod forking;
 mod providers;
 mod reading;
 mod reports;

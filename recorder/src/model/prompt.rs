@@ -40,6 +40,7 @@ pub fn note_on(notice: &Notice) -> Option<String> {
             | Notice::TabOpened
             | Notice::TabClosed
             | Notice::Blocked { .. }
+            | Notice::Unanswered { .. }
     );
     describe::notice(notice).filter(|_| matters)
 }

@@ -61,6 +61,7 @@ fn classify(notice: &Notice) -> Option<(Group, Item<'_>)> {
         Notice::TabOpened | Notice::TabClosed => Group::Tabs,
         Notice::Console { .. }
         | Notice::Blocked { .. }
+        | Notice::Unanswered { .. }
         | Notice::Cancelled { .. }
         | Notice::SocketSent { .. }
         | Notice::PasswordTyped { .. }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use reenact_store::{
     Hash, Log, Run, RunStep,
-    event::{AnswerSource, Event, ExchangeId, Input, Notice, Request, SocketEvent, SocketMessage},
+    event::{AnswerSource, Event, ExchangeId, Input, Notice, Request, RunKind, SocketEvent, SocketMessage},
 };
 
 use super::{
@@ -168,7 +168,8 @@ fn by_step<'a>(
     let mut steps = HashMap::<_, Vec<_>>::new();
     for (place, event) in events::placed(run) {
         let Event::Request(request) = event else { continue };
-        let is_missing = request.source == AnswerSource::Missing;
+        // A fork was given a failure instead, and so is its replay.
+        let is_missing = request.source == AnswerSource::Missing && run.start.kind != RunKind::Fork;
         let twin = recorded.and_then(|recorded| recorded.get(&request.exchange)).filter(|_| !is_missing);
         let is_loose = matches!(request.source, AnswerSource::Normalised | AnswerSource::Scored);
         // What the recording logged just after an observation may beat that observation in a replay.

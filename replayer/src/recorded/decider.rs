@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use reenact_recorder::{Decider, Decision, Schedule, Settle, Step, Turn};
 use reenact_store::{
     Run, RunStep,
-    event::{Action, AnswerSource, Event, ExchangeId, Notice, TaskEnd},
+    event::{Action, Event, ExchangeId, Notice, TaskEnd},
 };
 
 use crate::events;
@@ -46,9 +46,7 @@ impl RecordedDecider {
                 match &entry.event {
                     Event::Input(input) => inputs.push(input.clone()),
                     // A request that the page cancels, in whichever step, may never be seen at all.
-                    Event::Request(request)
-                        if request.source != AnswerSource::Missing && !self.cancelled.contains(&request.exchange) =>
-                    {
+                    Event::Request(request) if !self.cancelled.contains(&request.exchange) => {
                         schedule.requests.push(request.exchange);
                     }
                     _ => {}

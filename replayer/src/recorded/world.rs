@@ -7,7 +7,7 @@ use bytes::Bytes;
 use reenact_recorder::{Route, World};
 use reenact_store::{
     Blob, Log, Run,
-    event::{AnswerSource, Event, ExchangeId, Input, Request},
+    event::{Event, ExchangeId, Input, Request},
 };
 
 use super::bodies::Bodies;
@@ -57,9 +57,7 @@ impl Shared {
             let (mut requests, mut answers) = (Vec::new(), HashMap::<_, Vec<_>>::new());
             for (place, event) in events::placed(&self.run) {
                 match event {
-                    Event::Request(request) if request.source != AnswerSource::Missing => {
-                        requests.push((place.step, request.clone()));
-                    }
+                    Event::Request(request) => requests.push((place.step, request.clone())),
                     Event::Input(input) => {
                         if let Some(exchange) = input.exchange() {
                             answers.entry(exchange).or_default().push(input.clone());

@@ -14,7 +14,7 @@ use std::{collections::HashMap, time::Duration};
 pub use divergence::{Divergence, divergences};
 pub use scene::{Scene, scenes};
 
-use crate::{Diff, Verdict};
+use crate::{Alignment, Diff, Verdict};
 
 pub struct Report {
     /// The one that made it, such as `replay`.
@@ -22,6 +22,8 @@ pub struct Report {
     /// What the left and the right runs are called.
     pub sides: [String; 2],
     pub cases: Vec<Case>,
+    /// For a diff of two runs that each decided for themselves.
+    pub alignment: Option<Alignment>,
 }
 
 /// One run of a suite.

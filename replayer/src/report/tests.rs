@@ -21,7 +21,7 @@ fn case(name: &str, steps: &[&[&str]]) -> Case {
 }
 
 fn report(cases: Vec<Case>) -> Report {
-    Report { command: "check".into(), sides: Default::default(), cases }
+    Report { command: "check".into(), sides: Default::default(), cases, alignment: None }
 }
 
 #[test]

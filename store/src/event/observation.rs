@@ -88,6 +88,10 @@ pub enum Notice {
     },
     /// The page asked for WebGL or WebGPU, so its replay needs them too.
     GpuUsed,
+    /// The page made a request, or sent a message, that the recorded site has no answer to.
+    Unanswered {
+        what: String,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

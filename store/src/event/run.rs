@@ -23,6 +23,7 @@ pub enum RunKind {
     Recording,
     Replay,
     Check,
+    Fork,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

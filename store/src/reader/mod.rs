@@ -76,7 +76,8 @@ impl Log {
         Ok(baselines)
     }
 
-    /// Resolves `last`, an id, a name or the start of an id, in that order. A name means its baseline.
+    /// Resolves `last`, an id, a name or the start of an id, in that order. A name means its baseline, or if no
+    /// recording has it, its newest fork.
     pub fn find(&self, wanted: &str) -> Result<Option<RunSummary>> {
         let mut runs = self.runs()?;
         if wanted == "last" {
@@ -90,6 +91,9 @@ impl Log {
         }
         if let Some(run) = named.next() {
             return Err(Fault::NoBaseline { name: run.name.clone(), id: run.id.clone() }.at(&self.path));
+        }
+        if let Some(fork) = runs.iter().rfind(|run| run.name == wanted && run.kind == RunKind::Fork) {
+            return Ok(Some(fork.clone()));
         }
         runs.retain(|run| !wanted.is_empty() && run.id.starts_with(wanted));
         if runs.len() > 1 {

@@ -180,6 +180,7 @@ impl Editor<'_> {
         match notice {
             Notice::Console { text, .. }
             | Notice::UncaughtError { message: text }
+            | Notice::Unanswered { what: text }
             | Notice::Unsettled { cause: text }
             | Notice::Diverged { expected: text } => self.text(text, Place::Fields),
             Notice::DialogOpened { message: text, .. } | Notice::DialogAnswered { text, .. } => {

@@ -85,6 +85,12 @@ impl Scrubber {
         }
     }
 
+    /// Leaves these stand-ins of an earlier run as they are.
+    pub fn keeping(mut self, stand_ins: &[String]) -> Self {
+        self.stand_ins.kept.extend(stand_ins.iter().cloned());
+        self
+    }
+
     pub fn conceal(&mut self, secret: &str) {
         let (secret, carrier) = (secret.trim(), "settings");
         if shape::is_distinctive_token(secret) {

@@ -1,6 +1,6 @@
 //! Random look-alikes. A stand-in has its secret's length in characters and in bytes, and the same kinds of character.
 
-use std::ops::RangeInclusive;
+use std::{collections::HashSet, ops::RangeInclusive};
 
 use super::shape::is_uuid;
 
@@ -10,15 +10,20 @@ const ESCAPED_SYMBOLS: &str = "@$#%^&+=?:;,|[]{}`";
 /// Stand-ins follow from a key that never leaves memory, so they tell nothing of their secrets but the shape.
 pub struct StandIns {
     key: [u8; 32],
+    /// Each of these stands in for itself.
+    pub kept: HashSet<String>,
 }
 
 impl StandIns {
     pub fn new(key: [u8; 32]) -> Self {
-        Self { key }
+        Self { key, kept: HashSet::new() }
     }
 
     /// For `typed` in a field that holds `before`. The result does not depend on how the typing was split.
     pub fn password(&self, before: &str, typed: &str) -> String {
+        if self.kept.contains(&format!("{before}{typed}")) {
+            return typed.to_owned();
+        }
         let mut hasher = blake3::Hasher::new_keyed(&self.key);
         hasher.update(before.as_bytes());
         let mut is_first = before.is_empty();
@@ -39,6 +44,9 @@ impl StandIns {
 
     /// Keeps punctuation. Hex stays hex, a UUID keeps its version, and base64 stays canonical.
     pub fn token(&self, token: &str) -> String {
+        if self.kept.contains(token) {
+            return token.to_owned();
+        }
         let mut draws = blake3::Hasher::new_keyed(&self.key).update(b"\xff").update(token.as_bytes()).finalize_xof();
         let (uuid, digits) = (is_uuid(token), token.trim_end_matches('=').len());
         let hex = uuid || token.bytes().all(|byte| byte.is_ascii_hexdigit());

@@ -29,6 +29,8 @@ pub struct WriterOptions {
     pub listener: Option<Listener>,
     /// Whether to replace secrets by stand-ins.
     pub scrub: bool,
+    /// Those of the run that this one goes on from. They are no secrets, so they stay as they are.
+    pub stand_ins: Vec<String>,
     /// Another log. A blob or frame that it holds is copied from there as stored, and needs no bytes attached.
     pub source: Option<PathBuf>,
     /// Whether the log is for keeping. If not, commits skip `fsync`, compression is quick and no words are indexed.
@@ -41,7 +43,15 @@ pub struct WriterOptions {
 
 impl Default for WriterOptions {
     fn default() -> Self {
-        Self { listener: None, scrub: true, source: None, durable: true, replace: false, signing_key: None }
+        Self {
+            listener: None,
+            scrub: true,
+            stand_ins: Vec::new(),
+            source: None,
+            durable: true,
+            replace: false,
+            signing_key: None,
+        }
     }
 }
 

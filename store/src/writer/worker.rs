@@ -52,7 +52,7 @@ pub struct Worker {
 
 impl Worker {
     pub fn start(path: &Path, mut first: Entry, options: &WriterOptions, queue: Arc<Queue>) -> Result<Self> {
-        let mut scrubber = options.scrub.then(|| Scrubber::new(rand::random()));
+        let mut scrubber = options.scrub.then(|| Scrubber::new(rand::random()).keeping(&options.stand_ins));
         if let Some(scrubber) = &mut scrubber {
             scrubber.observe(&first);
             scrubber.scrub(&mut first, Pass::First, &|_| Err(Fault::Closed)).map_err(|fault| fault.at(path))?;

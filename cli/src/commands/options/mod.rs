@@ -3,6 +3,7 @@
 mod model;
 mod network;
 mod page;
+mod session;
 
 use std::{env, fs::File, path::PathBuf};
 
@@ -12,6 +13,7 @@ pub use network::NetworkArgs;
 pub use page::PageArgs;
 use reenact_recorder::browser::BrowserOptions;
 use reenact_replayer::Signals;
+pub use session::SessionArgs;
 
 use crate::settings::{Settings, values};
 

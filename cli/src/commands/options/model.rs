@@ -2,6 +2,7 @@ use std::{cell::OnceCell, path::Path, sync::Arc};
 
 use anyhow::{Result, ensure};
 use reenact_recorder::model::ModelSettings;
+use reenact_store::event::Event;
 
 use crate::{
     recording::Agent,
@@ -34,6 +35,17 @@ pub struct ModelArgs {
 
 impl ModelArgs {
     pub fn agent(&self, settings: &Settings, prompt: &Arc<Prompt>, interrupts: &Interrupts) -> Result<Agent> {
+        self.agent_after(&[], settings, prompt, interrupts)
+    }
+
+    /// `history` is what led to the screen that the model starts on.
+    pub fn agent_after(
+        &self,
+        history: &[Event],
+        settings: &Settings,
+        prompt: &Arc<Prompt>,
+        interrupts: &Interrupts,
+    ) -> Result<Agent> {
         let max_steps = settings.get("max_steps", self.max_steps.as_deref(), values::count)?;
         let system_prompt = settings.path("system_prompt", self.system_prompt.as_deref())?;
         let system_prompt = system_prompt.as_deref().map(read_system_prompt).transpose()?;
@@ -45,7 +57,7 @@ impl ModelArgs {
         let max_cost = settings.get("max_cost", self.max_cost.as_deref(), values::dollars)?;
         let model =
             ModelSettings { system_prompt, max_cost, prices: settings.prices().clone(), ..self.model(settings)? };
-        Agent::model(model, max_steps.unwrap_or(Agent::DEFAULT_MAX_STEPS), approver)
+        Agent::model(model, max_steps.unwrap_or(Agent::DEFAULT_MAX_STEPS), approver, history)
     }
 
     fn model(&self, settings: &Settings) -> Result<ModelSettings> {

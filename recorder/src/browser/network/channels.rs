@@ -57,7 +57,13 @@ impl Browser {
             }
             Report::SocketSent { socket, data } => {
                 if let Some(exchange) = network.socket(&realm, socket) {
-                    self.log.append(Event::Notice(Notice::SocketSent { exchange, message: data.into() }));
+                    let message = data.into();
+                    let is_known = self.world.hear(exchange, &message, self.moment.step);
+                    self.log.append(Event::Notice(Notice::SocketSent { exchange, message }));
+                    if let Some(open) = network.get(exchange).filter(|_| !is_known) {
+                        let what = format!("a message on {}", open.request.url);
+                        self.notice(Notice::Unanswered { what });
+                    }
                     self.pace.expect_reply();
                 }
             }

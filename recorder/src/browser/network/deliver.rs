@@ -35,14 +35,19 @@ impl Browser {
     pub(in crate::browser) async fn deliver(&mut self, id: ExchangeId, input: Input) -> Result<()> {
         let Some(exchange) = self.network.get(id) else { return Ok(()) };
         let Channel::Paused { frame, .. } = &exchange.channel else { return self.deliver_on_channel(id, input).await };
-        let kind = exchange.request.kind;
+        let (kind, frame) = (exchange.request.kind, frame.clone());
         if kind == RequestKind::Document && !matches!(&input, Input::Response { head, .. } if is_redirect(head)) {
             self.make_way_for_document(frame.as_ref().is_some_and(|frame| self.tabs.is_top_frame(frame))).await?;
         }
         let is_whole = matches!(input, Input::Response { .. });
+        let shows_error_page = matches!(input, Input::Failure { .. })
+            && kind == RequestKind::Document
+            && self.tabs.active().is_some_and(|tab| frame.as_ref() == Some(&tab.target));
         let Some(Receipt { load_id, frame }) = self.answer(id, input)? else { return Ok(()) };
         let is_consumed = |browser: &Self| match browser.network.get(id) {
             Some(stream) => matches!(stream.channel, Channel::Stream(Some(_))),
+            // The load ends before the browser's error page takes the place of the old one.
+            None if shows_error_page && browser.is_active_tab_navigating() => false,
             None => load_id.as_ref().is_none_or(|load| browser.network.loads.ending(load).is_some()),
         };
         if !self.wait_for_page(CONSUME_PATIENCE, is_consumed).await? {

@@ -223,6 +223,9 @@ impl Browser {
             self.admit(index, answer);
             self.decide_on_streaming(index);
         }
+        if answer {
+            self.network.arrivals.extend(self.world.follow_ups(self.moment.step));
+        }
         self.answer_blocking_requests()
     }
 
@@ -250,6 +253,10 @@ impl Browser {
             self.log.append(Event::Request(exchange.request.clone()));
             if answer {
                 self.network.arrivals.extend(self.world.answer(exchange.id()));
+                if let Request { source: AnswerSource::Missing, method, url, .. } = &exchange.request {
+                    let what = format!("{method} {url}");
+                    self.notice(Notice::Unanswered { what });
+                }
             }
         }
     }

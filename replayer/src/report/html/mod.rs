@@ -4,8 +4,8 @@ use askama::Template;
 use reenact_recorder::describe::escaped;
 use reenact_store::event::Rect;
 
-use super::{Case, Change, Report, Scene, page::Page};
-use crate::{Difference, Verdict};
+use super::{Case, Change, Divergence, Report, Scene, page::Page};
+use crate::{Difference, StepDiff, Verdict};
 
 const MAX_DETAILS: usize = 200;
 /// A close-up shows at least this much of the frame, and is left out if it would show more than half its width.
@@ -41,12 +41,20 @@ impl Report {
         let mut cases: Vec<_> = self.cases.iter().enumerate().collect();
         cases.sort_by_key(|(_, case)| std::cmp::Reverse(case.verdict()));
         let page = Page::new(self.headline(), include_str!("report.css"), include_str!("slider.js"));
-        ReportPage { page, report: self, changes: self.changes(), cases }.to_string()
+        let mut changes = self.changes();
+        changes.retain(|change| change.places[0].1.first().index <= self.parted_at());
+        ReportPage { page, report: self, changes, cases }.to_string()
+    }
+
+    /// Once the decisions have parted, steps of one number have nothing to do with each other.
+    fn parted_at(&self) -> u32 {
+        self.alignment.as_ref().and_then(|aligned| aligned.parting.as_ref()).map_or(u32::MAX, |parting| parting.step)
     }
 
     fn headline(&self) -> String {
         let differing = self.cases.iter().filter(|case| !case.verdict().passes()).count();
         match (&self.cases[..], differing) {
+            _ if self.command == "diff" => format!("{} and {}", text(&self.sides[0]), text(&self.sides[1])),
             ([only], _) if only.verdict().passes() => format!("{} is {}", text(&only.name), only.verdict()),
             ([only], _) => format!("{} {}", text(&only.name), only.verdict()),
             (all, 0) => format!("All {} runs pass", all.len()),
@@ -60,6 +68,10 @@ impl ReportPage<'_> {
     fn scene(&self, case: &usize, step: &u32) -> Option<SceneView<'_>> {
         let scene = self.report.cases[*case].scenes.iter().find(|scene| scene.step == *step)?;
         Some(SceneView { id: format!("scene-{case}-{step}"), scene, sides: &self.report.sides })
+    }
+
+    fn news<'a>(&self, divergence: &Divergence<'a>) -> Vec<(&'a StepDiff, Vec<&'a Difference>)> {
+        divergence.news().into_iter().filter(|(step, _)| step.index < self.report.parted_at()).collect()
     }
 
     fn name(&self, case: &usize) -> String {

@@ -1,0 +1,110 @@
+use std::{collections::BTreeMap, sync::Arc};
+
+use anyhow::Result;
+use reenact_replayer::fork::{Fork, unanswered};
+use reenact_store::Log;
+
+use super::{
+    options::{CompareArgs, SessionArgs},
+    record,
+};
+use crate::{
+    exit::Exit,
+    logs::{Logs, is_log_path},
+    recording::{Agent, Forking, Name, Recording, Strayed},
+    settings::Settings,
+    terminal::{self, Line, Tone, interrupts::Interrupts, prompt::Prompt, words},
+};
+
+const MAX_UNANSWERED_SHOWN: usize = 10;
+
+/// Repeat a run up to a step, and let another model, prompt or person go on from there
+///
+/// Touches no live site: the page is answered from the log. The repeated steps need no model. Without --task or
+/// --instructions, the parent's unfinished task and its later ones follow.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The parent: a recording or another fork
+    #[arg(value_name = "RUN")]
+    parent: String,
+    /// The last step to repeat. 0 only opens the page
+    #[arg(long, value_name = "STEP")]
+    at: u32,
+    /// A new task, or with --manual a command. The fork ends after the last one (repeatable)
+    #[arg(long, value_name = "TEXT", conflicts_with = "instructions")]
+    task: Vec<String>,
+    /// The fork's name [default: its parent's]
+    #[arg(long)]
+    name: Option<String>,
+    #[command(flatten)]
+    compare: CompareArgs,
+    #[command(flatten)]
+    session: SessionArgs,
+}
+
+pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
+    let session = &args.session;
+    let parent = Logs::new(&session.log, settings)?.one(&args.parent)?;
+    let fork = Fork::new(parent.log, &parent.summary.id, args.at)?;
+    let interrupts = Interrupts::listen()?;
+    let prompt = Arc::new(Prompt::open());
+
+    let mut tasks = session.tasks(&prompt)?;
+    if !args.task.is_empty() {
+        tasks = tasks.given("--task", args.task.clone())?.without_prompt();
+    } else if session.instructions().is_none() && !session.manual {
+        tasks = tasks.given("the parent's task", fork.remaining_tasks())?;
+    }
+    let agent = if session.manual {
+        Agent::manual()
+    } else {
+        session.model.agent_after(&fork.history(), settings, &prompt, &interrupts)?
+    };
+    let name = record::given_name(args.name.as_deref())?.unwrap_or(parent.summary.name.clone());
+    let recording = Recording {
+        log: session.log.path(settings)?,
+        name: Name::Given { name, replace: false },
+        meta: BTreeMap::from_iter(session.meta.clone()),
+        url: fork.url().parse()?,
+        browser: session.browser(settings, &prompt)?,
+        setup: fork.setup(),
+    };
+    let forking = Forking::new(fork, args.compare.resolve(settings)?, interrupts.run().clone());
+
+    let title = format!("Forking {} at step {}, offline, {}", parent.summary.name, args.at, agent.description);
+    terminal::note(Line::of(Tone::Strong, title));
+    record::explain_prompt(&tasks);
+    let log = recording.log.clone();
+    let recorded = match recording.run_from(forking, agent, tasks, &interrupts).await {
+        Err(error) if error.is::<Strayed>() => {
+            terminal::report_error(&error);
+            return Ok(if interrupts.run().is_cancelled() { Exit::Interrupted } else { Exit::Failure });
+        }
+        recorded => recorded?,
+    };
+    if session.save_har {
+        record::save_har(&log, &recorded.id)?;
+    }
+
+    terminal::print_all(unanswered_lines(&unanswered(&Log::open(&log)?.run(&recorded.id)?)))?;
+    let (tone, state) = record::state(&recorded.end, "Forked");
+    let count = words::counted(recorded.steps, "step");
+    terminal::print(
+        Line::of(tone, state).and(Tone::Plain, format!(" {}: {count}, id {}", recorded.name, recorded.id)),
+    )?;
+    let parent = words::shell_word(if is_log_path(&args.parent) { &args.parent } else { &parent.summary.id });
+    let compare = format!("reenact diff {parent} {}{}", recorded.id, session.log.as_flag());
+    terminal::print(Line::of(Tone::Faint, format!("Compare it: {compare}")))?;
+    Ok(recorded.exit)
+}
+
+fn unanswered_lines(unanswered: &[(u32, &str)]) -> Vec<Line> {
+    if unanswered.is_empty() {
+        return Vec::new();
+    }
+    let count = words::counted(unanswered.len(), "request");
+    let heading = format!("The parent has no answer to {count}, so the real site may have done otherwise:");
+    let shown = unanswered.iter().take(MAX_UNANSWERED_SHOWN).map(|(step, what)| format!("  step {step}: {what}"));
+    let more = (unanswered.len() > MAX_UNANSWERED_SHOWN).then(|| "  and more, which `reenact show` lists".to_owned());
+    [heading].into_iter().chain(shown).chain(more).map(|text| Line::of(Tone::Doubtful, text)).collect()
+}

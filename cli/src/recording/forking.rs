@@ -1,0 +1,68 @@
+//! A recording that starts with the steps of another run.
+
+use std::{
+    fmt,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use anyhow::Result;
+use reenact_recorder::Session;
+use reenact_replayer::{Signals, fork::Fork};
+use reenact_store::{RunWriter, WriterOptions, event::RunStart};
+use tokio_util::sync::CancellationToken;
+
+use super::{Beginning, Recording};
+use crate::terminal::{self, verdicts};
+
+pub struct Forking {
+    fork: Fork,
+    signals: Signals,
+    stop: CancellationToken,
+    /// The shared steps are told by their verdicts, and narration starts after them.
+    has_parted: Arc<AtomicBool>,
+}
+
+/// The shared steps did not come out as in the parent.
+#[derive(Debug)]
+pub struct Strayed;
+
+impl fmt::Display for Strayed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(
+            "the fork did not reach its parent's page. Fork at an earlier step, or leave a signal out of --compare",
+        )
+    }
+}
+
+impl std::error::Error for Strayed {}
+
+impl Forking {
+    pub fn new(fork: Fork, signals: Signals, stop: CancellationToken) -> Self {
+        Self { fork, signals, stop, has_parted: Arc::default() }
+    }
+}
+
+impl Beginning for Forking {
+    fn prepare(&self, start: &mut RunStart, writing: &mut WriterOptions) {
+        self.fork.adopt(start, writing);
+        let (narrate, has_parted) = (writing.listener.take(), self.has_parted.clone());
+        writing.listener = Some(Arc::new(move |entry| {
+            narrate.iter().filter(|_| has_parted.load(Ordering::Relaxed)).for_each(|narrate| narrate(entry));
+        }));
+    }
+
+    async fn open(self, recording: Recording, writer: &RunWriter) -> Result<Session> {
+        let session = self.fork.open_offline(recording.browser, writer, &self.stop).await?;
+        let diff = self.fork.compare_shared_steps(&recording.log, writer, self.signals).await?;
+        verdicts::lines(&diff, ["parent", "fork"], None).into_iter().for_each(terminal::note);
+        if !diff.verdict.passes() {
+            let _ = session.close().await;
+            return Err(Strayed.into());
+        }
+        self.has_parted.store(true, Ordering::Relaxed);
+        Ok(session)
+    }
+}
