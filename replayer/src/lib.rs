@@ -3,17 +3,19 @@
 //! `docs/verdicts.md` describes what is compared and how requests are matched.
 
 mod alignment;
+pub mod audit;
 mod diff;
 mod error;
 mod events;
+pub mod export;
 pub mod fork;
-pub mod har;
 mod matching;
 mod recorded;
 mod replay;
 pub mod report;
 #[cfg(test)]
 mod tests;
+mod typed_secrets;
 
 pub use alignment::{Alignment, Pairing, Parting, Totals, align};
 pub use diff::{

@@ -29,6 +29,17 @@ pub enum RunStatus {
     Failed,
 }
 
+impl RunStatus {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Interrupted => "interrupted",
+            Self::Finished => "finished",
+            Self::Failed => "failed",
+        }
+    }
+}
+
 impl RunSummary {
     pub(crate) fn new(start: &RunStart, started_unix_ms: i64) -> Self {
         Self {

@@ -94,6 +94,7 @@ impl Demo {
             log: self.cache.demo_log()?,
             name: Name::Given { name: name.to_owned(), replace: true },
             meta: Default::default(),
+            signing_key: None,
             url: shop.url(),
             browser: BrowserOptions {
                 network: NetworkPolicy { allowed_hosts, ..NetworkPolicy::default() },

@@ -65,6 +65,7 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
         log: session.log.path(settings)?,
         name: Name::Given { name, replace: false },
         meta: BTreeMap::from_iter(session.meta.clone()),
+        signing_key: crate::signing::signing_key(settings)?,
         url: fork.url().parse()?,
         browser: session.browser(settings, &prompt)?,
         setup: fork.setup(),

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::{
     exit::Exit,
     logs::LogArgs,
-    settings::Settings,
+    settings::{Settings, values},
     terminal::{self, Line, Tone, words},
 };
 
@@ -17,6 +17,24 @@ use crate::{
 /// Only reads the log.
 #[derive(clap::Args)]
 pub struct Args {
+    /// Only runs with all of these words in their instructions, reasoning or page text. The start of a word will do
+    #[arg(long, value_name = "WORDS")]
+    search: Option<String>,
+    /// Only runs with this in their name
+    #[arg(long, value_name = "TEXT")]
+    name: Option<String>,
+    /// Only runs with this in their model's name
+    #[arg(long, value_name = "TEXT")]
+    model: Option<String>,
+    /// Only runs with this status
+    #[arg(long, value_parser = ["baseline", "finished", "failed", "interrupted", "running"])]
+    status: Option<String>,
+    /// Only runs that began at or after this: an age such as 12h, 30d or 8w, or a date
+    #[arg(long, value_name = "WHEN", value_parser = values::moment)]
+    since: Option<i64>,
+    /// Only runs that began before this
+    #[arg(long, value_name = "WHEN", value_parser = values::moment)]
+    until: Option<i64>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -41,7 +59,8 @@ struct Row {
 pub fn run(args: Args, settings: &Settings) -> Result<Exit> {
     let log = Log::open(args.log.path(settings)?)?;
     let baselines: HashSet<_> = log.baselines()?.into_iter().map(|run| run.id).collect();
-    let runs = log.runs()?;
+    let mut runs = args.search.as_deref().map_or_else(|| log.runs(), |words| log.search(words))?;
+    runs.retain(|run| args.admits(baselines.contains(&run.id), run));
     if args.json {
         let rows: Vec<_> = runs.into_iter().map(|run| row(baselines.contains(&run.id), run)).collect();
         terminal::print_json(&json!({ "runs": rows }))?;
@@ -51,6 +70,16 @@ pub fn run(args: Args, settings: &Settings) -> Result<Exit> {
         terminal::print_all(Line::table(std::iter::once(heading).chain(rows).collect()))?;
     }
     Ok(Exit::Success)
+}
+
+impl Args {
+    fn admits(&self, baseline: bool, run: &RunSummary) -> bool {
+        let has = |text: &str, part: &str| text.to_lowercase().contains(&part.to_lowercase());
+        self.name.as_ref().is_none_or(|part| has(&run.name, part))
+            && self.model.as_ref().is_none_or(|part| run.model.as_ref().is_some_and(|model| has(model, part)))
+            && self.status.as_ref().is_none_or(|word| word == run.status.word() || (word == "baseline" && baseline))
+            && (self.since.unwrap_or(i64::MIN)..self.until.unwrap_or(i64::MAX)).contains(&run.started_unix_ms)
+    }
 }
 
 fn row(baseline: bool, run: RunSummary) -> Row {

@@ -1,12 +1,17 @@
 //! One file a command. Each has its `Args`, whose comments are its help, and a `run` function.
 
+mod audit;
 mod demo;
 mod diff;
+mod export;
 mod fork;
+mod import;
+mod keygen;
 mod list;
 mod options;
 mod record;
 mod replay;
+mod rm;
 mod show;
 mod verify;
 
@@ -35,7 +40,12 @@ pub enum Command {
     Fork(Box<fork::Args>),
     List(list::Args),
     Show(show::Args),
+    Audit(audit::Args),
     Verify(verify::Args),
+    Keygen(keygen::Args),
+    Export(export::Args),
+    Import(import::Args),
+    Rm(rm::Args),
 }
 
 impl Command {
@@ -49,7 +59,12 @@ impl Command {
             Self::Fork(args) => fork::run(*args, settings).await,
             Self::List(args) => list::run(args, settings),
             Self::Show(args) => show::run(args, settings),
+            Self::Audit(args) => audit::run(args, settings),
             Self::Verify(args) => verify::run(args, settings),
+            Self::Keygen(args) => keygen::run(args),
+            Self::Export(args) => export::run(args, settings),
+            Self::Import(args) => import::run(args, settings),
+            Self::Rm(args) => rm::run(args, settings),
         }
     }
 }

@@ -70,6 +70,7 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
         log: session.log.path(settings)?,
         name: name(&args, site)?,
         meta: BTreeMap::from_iter(session.meta.clone()),
+        signing_key: crate::signing::signing_key(settings)?,
         setup: args.page.setup(settings)?,
         browser: args.network.apply(browser, settings, &url, credentials)?,
         url,
@@ -144,7 +145,7 @@ pub(super) fn save_har(log: &Path, id: &str) -> Result<()> {
     let path = PathBuf::from(format!("cua-session-{}.har", jiff::Timestamp::now().as_millisecond()));
     let write = || {
         let mut file = BufWriter::new(File::options().write(true).create_new(true).mode(0o600).open(&path)?);
-        reenact_replayer::har::write(&log, &log.run(id)?, &mut file)?;
+        reenact_replayer::export::har::write(&log, &log.run(id)?, &mut file)?;
         anyhow::Ok(file.flush()?)
     };
     write().with_context(|| format!("the run is logged as {id}, but {} cannot be written", path.display()))?;

@@ -1,61 +1,78 @@
-use anyhow::Result;
-use reenact_store::{Log, RunSummary};
+use anyhow::{Result, ensure};
+use reenact_store::{Log, PublicKey, RunSummary, Seal};
 
 use crate::{
     exit::Exit,
     logs::{self, LogArgs, Logs},
     settings::Settings,
-    terminal::{self, Line, Tone},
+    signing,
+    terminal::{self, Line, Tone, progress, words},
 };
 
 /// Check that runs are undamaged and unaltered
 ///
-/// Checks each run's hash chain, and every frame and body that it uses. Only reads the log.
+/// Checks each run's hash chain, its signature, and every frame and body that it uses. Only reads the log.
 #[derive(clap::Args)]
 pub struct Args {
     /// The runs to check [default: the whole log]
     #[arg(value_name = "RUN")]
     runs: Vec<String>,
+    /// Exit with 3 unless this key signed every run: a public key from `keygen`, or its file
+    #[arg(long, value_name = "KEY")]
+    public_key: Option<String>,
     #[command(flatten)]
     log: LogArgs,
 }
 
 pub fn run(args: Args, settings: &Settings) -> Result<Exit> {
+    let signer = args.public_key.as_deref().map(signing::public_key).transpose()?;
     let mut logs = Logs::new(&args.log, settings)?;
     if args.runs.is_empty() {
-        return verify_log(&*logs.log()?);
+        return verify_log(&*logs.log()?, signer);
     }
     let mut exit = Exit::Success;
     for wanted in &args.runs {
         exit = exit.max(match logs::log_at(wanted)? {
-            Some(log) => verify_log(&log)?,
-            None => logs.one(wanted).and_then(|found| verify_run(&found.log, &found.summary))?,
+            Some(log) => verify_log(&log, signer)?,
+            None => logs.one(wanted).and_then(|found| verify_run(&found.log, &found.summary, signer))?,
         });
     }
     Ok(exit)
 }
 
-fn verify_log(log: &Log) -> Result<Exit> {
-    let runs = log.runs()?;
-    let exit = runs.iter().try_fold(Exit::Success, |exit, run| verify_run(log, run).map(|own| exit.max(own)))?;
-    log.verify_file()?;
-    anyhow::ensure!(!runs.is_empty(), "{} has no runs", log.path().display());
+fn verify_log(log: &Log, signer: Option<PublicKey>) -> Result<Exit> {
+    let (runs, tombstones) = (log.runs()?, log.tombstones()?);
+    let exit =
+        runs.iter().try_fold(Exit::Success, |exit, run| verify_run(log, run, signer).map(|own| exit.max(own)))?;
+    terminal::print_all(tombstones.iter().map(|run| {
+        let (time, operator) = (words::local_time(run.removed_unix_ms), &run.operator);
+        Line::of(Tone::Doubtful, "removed  ").and(Tone::Plain, format!("{}  by {operator} at {time}", run.id))
+    }))?;
+    progress::during("Checking the file", || log.verify_file())?;
+    // With a signer required, success must mean that something was signed.
+    ensure!(!runs.is_empty() || (!tombstones.is_empty() && signer.is_none()), "{} has no runs", log.path().display());
     Ok(exit)
 }
 
 /// Damage to one run does not keep the others from being checked.
-fn verify_run(log: &Log, run: &RunSummary) -> Result<Exit> {
-    let label = |tone, word| {
-        Line::of(tone, word).pad_to(9).and(Tone::Plain, format!("{}  ", run.id)).and(Tone::Strong, &run.name)
-    };
-    let (line, exit) = match log.verify(&run.id) {
-        Ok(_) if run.sealed => (label(Tone::Good, "intact"), Exit::Success),
-        Ok(_) => (label(Tone::Good, "intact").and(Tone::Doubtful, "  as far as it goes: it has no end"), Exit::Success),
-        Err(error) if error.is_damage() => {
-            (label(Tone::Bad, "damaged").and(Tone::Plain, format!("  {error}")), Exit::DamagedLog)
+fn verify_run(log: &Log, run: &RunSummary, signer: Option<PublicKey>) -> Result<Exit> {
+    let (word, detail, exit) = match progress::during("Verifying", || log.verify(&run.id)) {
+        Ok(seal) if signer.is_none_or(|signer| seal == Seal::Signed(signer)) => {
+            ("intact", describe(seal), Exit::Success)
         }
+        Ok(seal) => ("rejected", format!("not signed by that key, but {}", describe(seal)), Exit::DamagedLog),
+        Err(error) if error.is_damage() => ("damaged", error.to_string(), Exit::DamagedLog),
         Err(error) => return Err(error.into()),
     };
-    terminal::print(line)?;
+    let tone = if exit == Exit::Success { Tone::Good } else { Tone::Bad };
+    terminal::print(words::run_line(tone, word, run).and(Tone::Plain, format!("  {detail}")))?;
     Ok(exit)
+}
+
+fn describe(seal: Seal) -> String {
+    match seal {
+        Seal::Signed(signer) => format!("signed by {signer}"),
+        Seal::Unsigned => "unsigned".into(),
+        Seal::Unsealed => "unsealed: it has no end".into(),
+    }
 }

@@ -14,7 +14,7 @@ use reenact_recorder::{
     browser::{self, BrowserOptions},
 };
 use reenact_store::{
-    RunWriter, WriterOptions,
+    RunWriter, SigningKey, WriterOptions,
     event::{BrowserSetup, RunEnd, RunKind, RunStart, TaskEnd},
     new_run_id,
 };
@@ -34,6 +34,7 @@ pub struct Recording {
     pub log: PathBuf,
     pub name: Name,
     pub meta: BTreeMap<String, String>,
+    pub signing_key: Option<SigningKey>,
     /// Without credentials.
     pub url: Url,
     pub browser: BrowserOptions,
@@ -88,7 +89,8 @@ impl Recording {
         let mut start = self.run_start(&agent);
         let (id, name) = (start.id.clone(), start.name.clone());
         let replace = matches!(self.name, Name::Given { replace: true, .. });
-        let mut options = WriterOptions { listener: Some(narration::listener()), replace, ..WriterOptions::default() };
+        let (listener, signing_key) = (Some(narration::listener()), self.signing_key.clone());
+        let mut options = WriterOptions { listener, replace, signing_key, ..WriterOptions::default() };
         beginning.prepare(&mut start, &mut options);
         let writer = RunWriter::create(&self.log, start, options)?;
 

@@ -24,6 +24,7 @@ pub const KEYS: &[&str] = &[
     "prices",
     "provider",
     "proxy",
+    "signing_key",
     "storage_state",
     "system_prompt",
     "timezone",

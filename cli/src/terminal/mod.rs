@@ -6,6 +6,7 @@ pub mod interrupts;
 mod line;
 pub mod narration;
 mod passwords;
+pub mod progress;
 pub mod prompt;
 pub mod suite;
 pub mod verdicts;

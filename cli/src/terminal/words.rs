@@ -4,11 +4,11 @@ use std::path::Path;
 
 use jiff::{Timestamp, tz::TimeZone};
 use reenact_store::{
-    RunStatus,
+    RunStatus, RunSummary,
     event::{RunKind, TaskEnd},
 };
 
-use super::Tone;
+use super::{Line, Tone};
 
 pub fn kind(kind: RunKind) -> &'static str {
     match kind {
@@ -20,12 +20,17 @@ pub fn kind(kind: RunKind) -> &'static str {
 }
 
 pub fn status(status: RunStatus) -> (Tone, &'static str) {
-    match status {
-        RunStatus::Running => (Tone::Doubtful, "running"),
-        RunStatus::Interrupted => (Tone::Doubtful, "interrupted"),
-        RunStatus::Finished => (Tone::Plain, "finished"),
-        RunStatus::Failed => (Tone::Bad, "failed"),
-    }
+    let tone = match status {
+        RunStatus::Running | RunStatus::Interrupted => Tone::Doubtful,
+        RunStatus::Finished => Tone::Plain,
+        RunStatus::Failed => Tone::Bad,
+    };
+    (tone, status.word())
+}
+
+/// A run's id and name, after a word on what became of it.
+pub fn run_line(tone: Tone, word: &str, run: &RunSummary) -> Line {
+    Line::of(tone, format!("{word:<8} ")).and(Tone::Plain, format!("{}  ", run.id)).and(Tone::Strong, &run.name)
 }
 
 pub fn task_end(end: &TaskEnd) -> &'static str {

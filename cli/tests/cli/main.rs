@@ -6,5 +6,7 @@ mod forking;
 mod providers;
 mod reading;
 mod reports;
+mod secrets;
 mod settings;
+mod sharing;
 mod support;

@@ -66,7 +66,7 @@ async fn show_tells_a_run_and_a_step() {
           The page says:
           Paid $18
     "#);
-    assert_stdout!(project.run("show checkout --step 1").await.exits(0), @r#"
+    assert_stdout!(project.run("show checkout --step 1 --frames saved").await.exits(0), @r#"
     Step 1: click button "Pay"
     requests    200 POST https://shop.example/pay
     notices     console log: Paid $18
@@ -75,6 +75,7 @@ async fn show_tells_a_run_and_a_step() {
     text        Basket
                 Paid $18
     controls    button "Pay"
+    frame       saved/0001.png
     "#);
     project.run("show checkout --step 2").await.exits(2).says("steps 0 to 1");
 }
@@ -181,9 +182,9 @@ async fn nothing_to_read_is_a_usage_error_that_writes_nothing() {
 async fn verify_finds_an_altered_run_and_still_checks_the_others() {
     let project = project().await;
     assert_stdout!(project.run("verify").await.exits(0), @r"
-    intact   aaaa111111111111  checkout
-    intact   bbbb222222222222  broken
-    intact   bbbb333333333333  stopped
+    intact   aaaa111111111111  checkout  unsigned
+    intact   bbbb222222222222  broken  unsigned
+    intact   bbbb333333333333  stopped  unsigned
     ");
     // Text this short is stored as it is.
     let mut bytes = fs::read(project.path(LOG)).unwrap();

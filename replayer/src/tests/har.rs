@@ -6,7 +6,7 @@ use super::*;
 
 fn entries(events: impl Into<Vec<Event>>) -> Vec<Value> {
     let (recording, mut file) = (Logged::recording(with(events)), Vec::new());
-    crate::har::write(&recording.log, &recording.run, &mut file).unwrap();
+    crate::export::har::write(&recording.log, &recording.run, &mut file).unwrap();
     let har: Value = serde_json::from_slice(&file).unwrap();
     assert_eq!(har["log"]["version"], "1.2");
     har["log"]["entries"].as_array().unwrap().clone()

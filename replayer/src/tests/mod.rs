@@ -1,5 +1,7 @@
 //! Runs built from events in real logs, with no browser.
 
+mod audit;
+mod export;
 mod har;
 mod replay;
 mod traffic;

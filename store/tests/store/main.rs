@@ -1,3 +1,4 @@
+mod everything;
 mod faults;
 mod round_trip;
 mod secrets;

@@ -182,31 +182,6 @@ pub fn assert_steps(log: &Log, id: &str, page: u64) -> u32 {
     run.steps.len() as u32
 }
 
-/// The bytes of every file, free pages and WAL included, and everything that the log's rows decompress to.
 pub fn everything_in(test: &TestLog) -> Vec<u8> {
-    let copy = test.snapshot();
-    let mut all: Vec<u8> =
-        copy.files().iter().flat_map(|name| fs::read(copy.folder.path().join(name)).unwrap()).collect();
-    let db = rusqlite::Connection::open(&copy.path).unwrap();
-    let mut tables =
-        db.prepare("SELECT name FROM sqlite_schema WHERE type = 'table' AND sql LIKE '%data BLOB%'").unwrap();
-    for table in tables.query_map([], |row| row.get::<_, String>(0)).unwrap() {
-        let mut rows = db.prepare(&format!("SELECT data FROM {}", table.unwrap())).unwrap();
-        for data in rows.query_map([], |row| row.get::<_, Vec<u8>>(0)).unwrap() {
-            all.extend(zstd::decode_all(data.unwrap().as_slice()).unwrap_or_default());
-        }
-    }
-    // Deltas only decompress with their bases.
-    let log = copy.open();
-    for run in log.runs().unwrap() {
-        log.verify(&run.id).unwrap();
-        for entry in log.entries(&run.id).unwrap() {
-            for reference in entry.event.references() {
-                if let Reference::Blob(blob) = reference {
-                    all.extend(log.blob(blob).unwrap());
-                }
-            }
-        }
-    }
-    all
+    crate::everything::in_log(&test.snapshot().path)
 }

@@ -1,11 +1,13 @@
+mod model_traffic;
+
 use std::{
     collections::{BTreeMap, HashMap},
-    fs,
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 use anyhow::{Context, Result};
 use reenact_recorder::describe;
+use reenact_replayer::export::frame_file;
 use reenact_store::{
     Log, Run, RunStep,
     event::{Entry, Event, Input, RunEnd},
@@ -13,8 +15,11 @@ use reenact_store::{
 use serde_json::{Value, json};
 
 use crate::{
+    cache::Cache,
+    comparison::safe_name,
     exit::Exit,
     logs::{Found, LogArgs, Logs},
+    output,
     settings::Settings,
     terminal::{self, Line, Tone, narration::Narrator, words},
 };
@@ -28,7 +33,7 @@ const LABEL_COLUMNS: usize = 12;
 pub struct Args {
     /// A recording, or the id of a replay's result
     run: String,
-    /// Show this step's requests, messages, text and controls. Step 0 is the opened page
+    /// Show this step's model traffic, requests, text and controls, and save its frame. Step 0 is the opened page
     #[arg(long, value_name = "N")]
     step: Option<u32>,
     /// Print JSON
@@ -45,22 +50,24 @@ pub struct Args {
 }
 
 pub fn run(args: Args, settings: &Settings) -> Result<Exit> {
-    let Found { log, summary } = Logs::new(&args.log, settings)?.one(&args.run)?;
+    let mut logs = Logs::new(&args.log, settings)?;
+    let Found { log, summary } = logs.one(&args.run)?;
     let run = log.run(&summary.id)?;
     let steps = match args.step {
+        Some(index) if is_ending(&run, index) => &[],
         Some(index) => std::slice::from_ref(step(&run, index)?),
         None => &run.steps,
     };
     if let Some(folder) = &args.frames {
-        write_frames(&log, steps, folder)?;
+        output::write_frames(&log, steps, folder)?;
     }
-    if args.json {
+    if let Some(index) = args.step {
+        show_step(&log, &run, index, steps.first(), &args, &logs.cache)?;
+    } else if args.json {
         terminal::print_json(&run_json(&log, &run, steps)?)?;
     } else if args.events {
         let entries = log.entries(&summary.id)?;
         terminal::print_all(entries.iter().map(|entry| Line::plain(format!("{:>5} {:?}", entry.seq, entry.event))))?;
-    } else if args.step.is_some() {
-        terminal::print_all(step_lines(&log, &run, &steps[0])?)?;
     } else {
         terminal::print_all(heading(&run))?;
         let mut narrator = Narrator::of_log();
@@ -70,22 +77,42 @@ pub fn run(args: Args, settings: &Settings) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
+/// Whether `index` follows the last step, and the model was asked there: its final answer leads to no action.
+fn is_ending(run: &Run, index: u32) -> bool {
+    index as usize == run.steps.len() && run.trailing.iter().any(|entry| matches!(entry.event, Event::ModelRequest(_)))
+}
+
+/// `step` is absent for the run's ending.
+fn show_step(log: &Log, run: &Run, index: u32, step: Option<&RunStep>, args: &Args, cache: &Cache) -> Result<()> {
+    let calls = model_traffic::calls(log, run, step.map_or(&run.trailing, |step| &step.before))?;
+    let frame_file = match (step.and_then(|step| step.observation.as_ref()), &args.frames) {
+        (Some(_), Some(folder)) => Some(folder.join(frame_file(index))),
+        (Some(seen), None) => {
+            let name = format!("{}-{}", safe_name(&run.start.id), frame_file(index));
+            Some(cache.save_image(&name, &log.pixels(&seen.frame)?.to_png())?)
+        }
+        (None, _) => None,
+    };
+    let frame_file = frame_file.map(|path| path.display().to_string());
+    if args.json {
+        let mut json = run_json(log, run, step.map_or(&[], std::slice::from_ref))?;
+        if step.is_none() {
+            json["steps"] = json!([{ "index": index }]);
+        }
+        (json["steps"][0]["model_calls"], json["steps"][0]["frame_file"]) = (json!(calls), json!(frame_file));
+        return terminal::print_json(&json);
+    }
+    let ending = || Ok(vec![Line::of(Tone::Strong, format!("Step {index}: the end"))]);
+    terminal::print_all(step.map_or_else(ending, |step| step_lines(log, run, step))?)?;
+    terminal::print_all(field("frame", &frame_file.unwrap_or_default()))?;
+    terminal::print_all(calls.iter().flat_map(model_traffic::Call::lines))
+}
+
 fn step(run: &Run, index: u32) -> Result<&RunStep> {
     run.steps.iter().find(|step| step.index == index).with_context(|| match run.steps.last() {
         Some(last) => format!("there is no step {index}. This run has steps 0 to {}", last.index),
         None => "this run finished no step".to_owned(),
     })
-}
-
-fn write_frames(log: &Log, steps: &[RunStep], folder: &Path) -> Result<()> {
-    fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
-    for step in steps {
-        let Some(observation) = &step.observation else { continue };
-        let path = folder.join(format!("{:04}.png", step.index));
-        let png = log.pixels(&observation.frame)?.to_png();
-        fs::write(&path, png).with_context(|| format!("cannot write {}", path.display()))?;
-    }
-    Ok(())
 }
 
 fn field(label: &str, text: &str) -> Vec<Line> {

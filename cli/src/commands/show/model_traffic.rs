@@ -1,0 +1,66 @@
+//! What was sent to the model and what came back, as it went over the wire.
+
+use anyhow::Result;
+use reenact_store::{
+    Log, Run,
+    event::{Entry, Event},
+};
+use serde::Serialize;
+
+use super::field;
+use crate::terminal::{Line, Tone};
+
+/// How a PNG begins in base64.
+const PNG_START: &str = "iVBORw0KGgo";
+
+#[derive(Default, Serialize)]
+pub struct Call {
+    url: String,
+    attempt: u32,
+    request: String,
+    status: Option<u16>,
+    response: Option<String>,
+    error: Option<String>,
+}
+
+/// The calls among `entries`, which are the run's.
+pub fn calls(log: &Log, run: &Run, entries: &[Entry]) -> Result<Vec<Call>> {
+    let mut calls = Vec::<Call>::new();
+    for entry in entries {
+        match (&entry.event, calls.last_mut()) {
+            (Event::ModelRequest(asked), _) => {
+                let request = log.model_request_body(run.entries(), entry.seq)?;
+                calls.push(Call { url: asked.url.clone(), attempt: asked.attempt, request, ..Call::default() });
+            }
+            (Event::ModelResponse(response), Some(call)) => {
+                (call.status, call.error) = (response.status, response.error.clone());
+                call.response = Some(response.body.clone());
+            }
+            _ => {}
+        }
+    }
+    Ok(calls)
+}
+
+impl Call {
+    pub fn lines(&self) -> Vec<Line> {
+        let title = Line::of(Tone::Strong, format!("Model call, attempt {}", self.attempt));
+        [
+            vec![Line::default(), title],
+            field("url", &self.url),
+            field("request", &without_images(&self.request)),
+            field("status", &self.status.map(|status| status.to_string()).unwrap_or_default()),
+            field("error", self.error.as_deref().unwrap_or_default()),
+            field("response", self.response.as_deref().unwrap_or_default()),
+        ]
+        .concat()
+    }
+}
+
+/// Images would fill the terminal many times over.
+fn without_images(body: &str) -> String {
+    let is_digit = |c: char| c.is_ascii_alphanumeric() || "+/=".contains(c);
+    let mut pieces = body.split(PNG_START);
+    let start = pieces.next().unwrap_or_default();
+    pieces.fold(start.to_owned(), |text, piece| text + "<a PNG, which --json has>" + piece.trim_start_matches(is_digit))
+}

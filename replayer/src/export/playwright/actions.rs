@@ -1,0 +1,193 @@
+//! Each action as Playwright's calls.
+
+use reenact_recorder::keys::{Key, parse_chord};
+use reenact_store::{
+    RunStep,
+    event::{Action, Button, Point, Target},
+};
+
+use super::{
+    Script,
+    source::{options, string},
+};
+use crate::typed_secrets::typed_text;
+
+/// The mouse waits for nothing, so before it is used by position the page gets this long to come to rest.
+const REST_MS: u32 = 500;
+const DRAG_STEPS: u32 = 5;
+
+impl<'a> Script<'a> {
+    pub(super) fn act(&mut self, step: &'a RunStep, next: Option<&RunStep>) {
+        let target = step.target.as_ref();
+        let secrets = self.secrets.in_step(step);
+        if secrets.is_empty() && !matches!(step.action, Action::Screenshot | Action::Wait { .. }) {
+            self.state.filled_password = None;
+        }
+        match &step.action {
+            Action::Type { .. } => self.type_text(step),
+            Action::KeyPress { .. } if !secrets.is_empty() => self.type_text(step),
+            Action::Screenshot => {}
+            Action::Back | Action::Click { button: Button::Back, .. } => self.line("await page.goBack();"),
+            Action::Forward | Action::Click { button: Button::Forward, .. } => self.line("await page.goForward();"),
+            Action::Reload => self.line("await page.reload();"),
+            Action::Click { at, button, count, modifiers } => {
+                self.holding(modifiers, |script| script.click(target, *at, (*button, *count), next));
+            }
+            Action::Move { to, modifiers } => self.holding(modifiers, |script| match script.locate(target) {
+                Some(found) => script.line(format!("await {found}.hover();")),
+                None => script.move_to(*to),
+            }),
+            Action::MouseDown { at, button } | Action::MouseUp { at, button } => {
+                let way = if matches!(step.action, Action::MouseDown { .. }) { "down" } else { "up" };
+                self.move_to(*at);
+                self.line(format!("await page.mouse.{way}({});", options(&mouse_options(*button, 1))));
+            }
+            Action::Drag { path, modifiers } => self.holding(modifiers, |script| {
+                let Some((from, rest)) = path.split_first() else { return };
+                script.move_to(*from);
+                script.line("await page.mouse.down();");
+                for Point { x, y } in rest {
+                    script.line(format!("await page.mouse.move({x}, {y}, {{ steps: {DRAG_STEPS} }});"));
+                }
+                script.line("await page.mouse.up();");
+            }),
+            Action::Scroll { at: Point { x, y }, dx, dy, modifiers } => self.holding(modifiers, |script| {
+                script.line(format!("await page.mouse.move({x}, {y});"));
+                script.line(format!("await page.mouse.wheel({dx}, {dy});"));
+            }),
+            Action::KeyPress { keys } => match key_names(keys).join("+").as_str() {
+                // A page's input events never reach the browser's own shortcuts.
+                "Alt+ArrowLeft" | "ControlOrMeta+[" => self.line("await page.goBack();"),
+                "Alt+ArrowRight" | "ControlOrMeta+]" => self.line("await page.goForward();"),
+                "F5" | "ControlOrMeta+F5" | "ControlOrMeta+r" => self.line("await page.reload();"),
+                chord => self.keyboard("press", chord),
+            },
+            Action::KeyDown { keys } => key_names(keys).iter().for_each(|key| self.keyboard("down", key)),
+            Action::KeyUp { keys } => key_names(keys).iter().rev().for_each(|key| self.keyboard("up", key)),
+            Action::Wait { ms } => self.line(format!("await page.waitForTimeout({ms});")),
+            Action::Goto { url } => {
+                let path = self.origin.as_ref().and_then(|origin| url.strip_prefix(origin));
+                let path = path.filter(|path| path.starts_with('/') && !path.starts_with("//"));
+                self.line(format!("await page.goto({});", string(path.unwrap_or(url))));
+            }
+        }
+    }
+
+    fn locate(&self, target: Option<&Target>) -> Option<String> {
+        let calls = self.state.screen.locate(target?)?;
+        Some(match self.state.has_frames {
+            true => format!("(await inAnyFrame(page, (frame) => frame.{calls}))"),
+            false => format!("page.{calls}"),
+        })
+    }
+
+    fn click(&mut self, target: Option<&Target>, at: Point, (button, count): (Button, u8), next: Option<&RunStep>) {
+        let has_tag = |target: Option<&Target>, tag: &str| target.is_some_and(|target| target.tag == tag);
+        let (found, mut given) = (self.locate(target), mouse_options(button, count));
+        match (target, found, self.state.open_select.take()) {
+            (Some(option), _, Some(select)) if option.tag == "option" => {
+                self.line(format!("await {select}.selectOption({{ label: {} }});", string(&option.name)));
+            }
+            (_, Some(select), _)
+                if has_tag(target, "select") && has_tag(next.and_then(|next| next.target.as_ref()), "option") =>
+            {
+                self.state.open_select = Some(select);
+            }
+            (Some(target), Some(found), _) => {
+                // Where it matters which part of the target is hit.
+                if matches!(target.role.as_str(), "slider" | "canvas" | "img") || !found.contains("getBy") {
+                    let (x, y) = (at.x.saturating_sub(target.bounds.x), at.y.saturating_sub(target.bounds.y));
+                    given.push(format!("position: {{ x: {x}, y: {y} }}"));
+                }
+                self.line(format!("await {found}.click({});", options(&given)));
+            }
+            _ => {
+                let given = if given.is_empty() { String::new() } else { format!(", {}", options(&given)) };
+                self.line(format!("await page.waitForTimeout({REST_MS});"));
+                self.line(format!("await page.mouse.click({}, {}{given});", at.x, at.y));
+            }
+        }
+    }
+
+    fn type_text(&mut self, step: &'a RunStep) {
+        let text = typed_text(&step.action).unwrap_or_default();
+        let target = step.target.as_ref();
+        // Only the first characters go to the target for certain.
+        let mut field = self.locate(target.filter(|target| matches!(target.tag.as_str(), "input" | "textarea")));
+        let mut done = 0;
+        for secret in self.secrets.in_step(step) {
+            self.type_plain(&text[done..secret.bytes.start], &mut field);
+            done = secret.bytes.end;
+            let password_field = target.filter(|target| target.is_password && secret.bytes.start == 0);
+            let filled =
+                std::mem::replace(&mut self.state.filled_password, password_field.filter(|_| done == text.len()));
+            if filled.zip(password_field).is_none_or(|(filled, field)| filled.attributes != field.attributes) {
+                let value = self.variable(secret.stand_in);
+                self.type_value(&value, &mut field);
+            }
+        }
+        self.type_plain(&text[done..], &mut field);
+    }
+
+    fn type_plain(&mut self, text: &str, field: &mut Option<String>) {
+        for (index, piece) in text.split('\t').enumerate() {
+            if index > 0 {
+                *field = None;
+                self.keyboard("press", "Tab");
+            }
+            if !piece.is_empty() {
+                self.type_value(&string(&piece.replace("\r\n", "\n")), field);
+            }
+        }
+    }
+
+    fn type_value(&mut self, value: &str, field: &mut Option<String>) {
+        self.line(match field.take() {
+            Some(field) => format!("await {field}.pressSequentially({value});"),
+            None => format!("await page.keyboard.type({value});"),
+        });
+    }
+
+    fn variable(&mut self, stand_in: String) -> String {
+        let known = &mut self.state.typed_secrets;
+        let position = known.iter().position(|known| *known == stand_in).unwrap_or_else(|| {
+            known.push(stand_in);
+            known.len() - 1
+        });
+        if position == 0 { "secret('PASSWORD')".into() } else { format!("secret('PASSWORD_{}')", position + 1) }
+    }
+
+    fn holding(&mut self, modifiers: &[String], write: impl FnOnce(&mut Self)) {
+        let keys = key_names(modifiers);
+        keys.iter().for_each(|key| self.keyboard("down", key));
+        write(self);
+        keys.iter().rev().for_each(|key| self.keyboard("up", key));
+    }
+
+    fn keyboard(&mut self, method: &str, key: &str) {
+        self.line(format!("await page.keyboard.{method}({});", string(key)));
+    }
+
+    fn move_to(&mut self, Point { x, y }: Point) {
+        self.line(format!("await page.waitForTimeout({REST_MS});"));
+        self.line(format!("await page.mouse.move({x}, {y});"));
+    }
+}
+
+fn mouse_options(button: Button, count: u8) -> Vec<String> {
+    let button = match button {
+        Button::Right => Some("button: 'right'".to_owned()),
+        Button::Middle => Some("button: 'middle'".to_owned()),
+        _ => None,
+    };
+    button.into_iter().chain((count > 1).then(|| format!("clickCount: {count}"))).collect()
+}
+
+fn key_names(keys: &[String]) -> Vec<String> {
+    let name = |key: Key| match key.key.as_str() {
+        "Control" | "Meta" => "ControlOrMeta".to_owned(),
+        " " => "Space".to_owned(),
+        _ => key.key,
+    };
+    parse_chord(keys).unwrap_or_default().into_iter().map(name).collect()
+}
