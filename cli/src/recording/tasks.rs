@@ -76,6 +76,10 @@ impl Tasks {
         Ok(())
     }
 
+    pub fn has_prompt(&self) -> bool {
+        self.prompt.is_some()
+    }
+
     pub fn is_manual(&self) -> bool {
         self.manual
     }

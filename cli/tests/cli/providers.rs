@@ -30,3 +30,13 @@ async fn an_order_placed_through_each_provider_replays_identically() {
         assert_eq!(project.json("replay order").await["runs"][0]["verdict"], "identical");
     }
 }
+
+#[tokio::test]
+async fn a_flag_wins_over_a_setting_that_contradicts_it() {
+    let project = Project::new();
+    project.write("reenact.toml", "provider = 'openai'\nmodel = 'gpt-5.5'");
+    project.run("record --model claude-opus-5").await.exits(2).says("no key for anthropic");
+    let model = ScriptedProvider::start(Provider::Anthropic, []).await.unwrap();
+    let mut record = project.command("record --provider anthropic --browser absent");
+    Output::of(record.envs(model.variables())).await.exits(2).says("claude-").never_says("gpt");
+}

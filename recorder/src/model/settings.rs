@@ -30,7 +30,7 @@ impl Provider {
         }
     }
 
-    fn of_model(model: &str) -> Option<Self> {
+    pub fn of_model(model: &str) -> Option<Self> {
         let model = model.to_lowercase();
         let families = [("gemini", Self::Gemini), ("claude", Self::Anthropic), ("gpt", Self::OpenAi)];
         families.into_iter().find(|(family, _)| model.contains(family)).map(|(_, provider)| provider)

@@ -1,7 +1,7 @@
 use std::{cell::OnceCell, path::Path, sync::Arc};
 
 use anyhow::{Result, ensure};
-use reenact_recorder::model::ModelSettings;
+use reenact_recorder::model::{ModelSettings, Provider};
 use reenact_store::event::Event;
 
 use crate::{
@@ -61,11 +61,21 @@ impl ModelArgs {
     }
 
     fn model(&self, settings: &Settings) -> Result<ModelSettings> {
-        let provider = settings.get("provider", self.provider.as_deref(), |name| Ok(name.parse()?))?;
+        let mut provider = settings.get("provider", self.provider.as_deref(), |name| Ok(name.parse()?))?;
+        let mut model = settings.text("model", self.model.as_deref())?;
+        // A flag wins over a setting that contradicts it. Where both are of one rank, a gateway may be meant.
+        if provider.zip(model.as_deref().and_then(Provider::of_model)).is_some_and(|(named, implied)| named != implied)
+        {
+            match [&self.provider, &self.model].map(|flag| flag.as_ref().is_some_and(|text| !text.trim().is_empty())) {
+                [true, false] => model = None,
+                [false, true] => provider = None,
+                _ => {}
+            }
+        }
         // A variable that cannot be read is not an unset one: without its base URL, a key would go elsewhere.
         let unreadable = OnceCell::new();
         let variable = |name: &str| settings.variable(name).map_err(|error| unreadable.set(error)).ok().flatten();
-        let resolved = ModelSettings::resolve(provider, settings.text("model", self.model.as_deref())?, &variable);
+        let resolved = ModelSettings::resolve(provider, model, &variable);
         unreadable.into_inner().map_or(Ok(()), Err)?;
         Ok(resolved?)
     }
