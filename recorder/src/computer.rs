@@ -81,6 +81,11 @@ pub struct Schedule {
     pub after: Vec<Input>,
     /// The requests that the step made and did not cancel, answered or not.
     pub requests: Vec<ExchangeId>,
+    /// Requests that the page cancelled and then made again, each with how many of `before` preceded it. A replay that
+    /// missed one would take its repeat for it.
+    pub abandoned_before: Vec<(usize, ExchangeId)>,
+    /// The same for `after`.
+    pub abandoned_after: Vec<(usize, ExchangeId)>,
     /// The recorded frame. It is only used to skip decoding a capture with the very same bytes.
     pub frame: Option<Frame>,
 }

@@ -10,6 +10,8 @@ use crate::Result;
 /// The name under which `Reached` counts tabs, dialogs, downloads and loads that need no network.
 pub const WHOLE_BROWSER: &str = "browser";
 pub const FRAME_MS: u64 = 16;
+/// A page that has asked for something else is unlikely to ask for what it did in the recording as well.
+const PATIENCE_AFTER_A_MISS: Duration = Duration::from_secs(1);
 
 impl Browser {
     /// Returns false if the page was not ready for the input within `patience`.
@@ -83,10 +85,13 @@ impl Browser {
 
     /// Waits until the page has made the request that the recording made as `exchange`.
     pub(super) async fn await_request(&mut self, exchange: u32, patience: Duration) -> Result<bool> {
-        let deadline = tokio::time::Instant::now() + patience;
+        let mut deadline = tokio::time::Instant::now() + patience;
         while !self.network.is_logged(exchange) {
             let seen = self.calls.news;
             self.admit_requests(false)?;
+            if self.network.has_unanswerable() {
+                deadline = deadline.min(tokio::time::Instant::now() + PATIENCE_AFTER_A_MISS);
+            }
             let remaining = deadline.saturating_duration_since(tokio::time::Instant::now());
             if !self.network.is_logged(exchange)
                 && (self.dialog.is_some() || !self.wait_for_news(seen, remaining).await?)

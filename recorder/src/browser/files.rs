@@ -46,6 +46,7 @@ pub struct FileChooser {
 pub struct DownloadBegan {
     guid: String,
     suggested_filename: String,
+    frame_id: String,
 }
 
 #[derive(Deserialize)]
@@ -95,7 +96,8 @@ impl Browser {
         }
     }
 
-    pub(super) fn on_download_began(&mut self, DownloadBegan { guid, suggested_filename }: DownloadBegan) {
+    pub(super) fn on_download_began(&mut self, DownloadBegan { guid, suggested_filename, frame_id }: DownloadBegan) {
+        self.close_if_blank(&frame_id);
         self.files.downloads.insert(guid, suggested_filename);
     }
 

@@ -77,7 +77,7 @@ impl Computer for Browser {
         self.moment.step = step;
         match settle {
             Settle::Quiet | Settle::Until(_) => self.catch_up().await?,
-            Settle::Schedule(schedule) => self.follow(&schedule.before).await?,
+            Settle::Schedule(schedule) => self.follow(&schedule.before, &schedule.abandoned_before).await?,
         }
         self.network.begin_step();
         Ok(())

@@ -211,7 +211,10 @@ impl Browser {
     }
 
     fn begin_operation(&mut self, realm: &RealmId, operation: &Operation) -> Option<CallId> {
-        self.is_responsive(realm).then(|| self.invoke(realm, "operate", json!([operation, self.moment])))
+        self.is_responsive(realm).then(|| {
+            self.let_worker_run(&realm.session);
+            self.invoke(realm, "operate", json!([operation, self.moment]))
+        })
     }
 
     async fn finish_operation(&mut self, realm: &RealmId, call: Option<CallId>) -> Result<bool> {
@@ -219,6 +222,7 @@ impl Browser {
         let status: Status = self.returned(realm, call).await?.unwrap_or_default();
         let succeeded = !status.missed;
         self.update_realm(realm, |realm| realm.status = status);
+        self.finish_local_navigations().await?;
         Ok(succeeded)
     }
 

@@ -1,7 +1,7 @@
 //! Tabs and workers: each is set up before it runs. The agent works in the newest tab.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     time::{Duration, Instant},
 };
 
@@ -11,6 +11,7 @@ use chromiumoxide::cdp::{
 };
 use reenact_store::event::Notice;
 use serde::Deserialize;
+use serde_json::json;
 
 use super::{
     Browser,
@@ -39,6 +40,8 @@ pub struct Tabs {
     /// With the step and the time, this tells apart the documents that one frame has in turn.
     documents_delivered: u64,
     navigation_expected_at: Option<Instant>,
+    /// Frames on their way to a document that needs no network, and so cannot be held.
+    local_navigations: HashSet<String>,
 }
 
 pub struct Tab {
@@ -47,9 +50,12 @@ pub struct Tab {
     pub target: String,
     /// The address that an error page stands for.
     pub unreachable_url: Option<String>,
+    has_navigated: bool,
+    is_closing: bool,
     number: u32,
     starter: Option<String>,
-    opened_at: Instant,
+    /// When it was opened by a page, or last dropped its documents.
+    emptied_at: Option<Instant>,
     /// A call sent as the latest navigation began, which is answered when that is over.
     navigation_probe: Option<CallId>,
 }
@@ -57,7 +63,10 @@ pub struct Tab {
 struct Worker {
     /// Dedicated workers are told their name by their creator instead.
     name: String,
+    /// Also the id of its script's load.
+    target: String,
     attached_at: Instant,
+    is_held: bool,
 }
 
 impl Tabs {
@@ -71,6 +80,11 @@ impl Tabs {
 
     pub fn is_service_worker(&self, session: &str) -> bool {
         self.workers.get(session).is_some_and(|worker| worker.name.starts_with("service_worker"))
+    }
+
+    /// The load of a worker's script only ends once that has run.
+    pub fn holds_worker_loaded_by(&self, load: &str) -> bool {
+        self.workers.values().any(|worker| worker.is_held && worker.target == load)
     }
 
     pub fn expect_navigation(&mut self) {
@@ -140,6 +154,13 @@ pub struct FrameDetached {
     frame_id: String,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NavigationRequested {
+    frame_id: String,
+    url: String,
+}
+
 impl Browser {
     pub(super) fn active_session(&self) -> Result<SessionId> {
         let tab = self.tabs.active().ok_or_else(|| Error::Computer("the browser's last tab was closed".into()))?;
@@ -149,11 +170,41 @@ impl Browser {
     /// Whether a navigation, tab or worker has been announced and is yet to show up.
     pub(super) fn is_expecting_realm(&self) -> bool {
         let Tabs { open, workers, navigation_expected_at, .. } = &self.tabs;
-        let tabs = open.iter().skip(1).map(|tab| (&tab.session, tab.opened_at));
+        let tabs = open.iter().filter_map(|tab| Some((&tab.session, tab.emptied_at?)));
         let mut all = tabs.chain(workers.iter().map(|(session, worker)| (session, worker.attached_at)));
         navigation_expected_at.is_some_and(|at| at.elapsed() < NAVIGATION_PATIENCE)
             || self.is_active_tab_navigating()
+            || open.iter().any(|tab| tab.is_closing)
             || all.any(|(session, since)| since.elapsed() < START_PATIENCE && !self.realms.has_any_in(session))
+    }
+
+    pub(super) fn on_navigation_requested(&mut self, NavigationRequested { frame_id, url }: NavigationRequested) {
+        self.tabs.expect_navigation();
+        self.tabs.local_navigations.remove(&frame_id);
+        if ["about:srcdoc", "data:", "blob:"].iter().any(|start| url.starts_with(start))
+            && !self.tabs.is_top_frame(&frame_id)
+        {
+            self.tabs.local_navigations.insert(frame_id);
+        }
+    }
+
+    /// Such a document must start at the page time at which it was asked for.
+    pub(super) async fn finish_local_navigations(&mut self) -> Result<()> {
+        if !self.tabs.local_navigations.is_empty() {
+            self.wait_for_page(START_PATIENCE, |browser| browser.tabs.local_navigations.is_empty()).await?;
+            self.tabs.local_navigations.clear();
+        }
+        Ok(())
+    }
+
+    /// From the moment that a tab drops its old documents, calls to it no longer wait for the network.
+    pub(super) fn on_documents_replaced(&mut self, session: &str) {
+        self.on_contexts_gone(session, None);
+        self.tabs
+            .open
+            .iter_mut()
+            .filter(|tab| tab.session == session)
+            .for_each(|tab| (tab.navigation_probe, tab.emptied_at) = (None, Some(Instant::now())));
     }
 
     pub(super) fn on_document_requested(&mut self, frame: &str) {
@@ -169,6 +220,21 @@ impl Browser {
     pub(super) fn is_navigating(&self, session: &str) -> bool {
         let probe = self.tabs.open.iter().find(|tab| tab.session == session).and_then(|tab| tab.navigation_probe);
         probe.is_some_and(|call| self.calls.is_open(call))
+    }
+
+    /// The call that tells when the navigation under way in a top frame is over.
+    pub(super) fn navigation_probe(&self, frame: &str) -> Option<CallId> {
+        let tab = self.tabs.open.iter().find(|tab| tab.target == frame)?;
+        tab.navigation_probe.filter(|&call| self.calls.is_open(call))
+    }
+
+    /// A tab that was opened only for a download has nothing to show, and a browser with a window closes it too.
+    pub(super) fn close_if_blank(&mut self, frame: &str) {
+        self.tabs.local_navigations.remove(frame);
+        if let Some(tab) = self.tabs.open.iter_mut().skip(1).find(|tab| tab.target == frame && !tab.has_navigated) {
+            tab.is_closing = true;
+            self.tell(BROWSER, &target::CloseTargetParams::new(frame.to_owned()));
+        }
     }
 
     pub(super) fn is_active_tab_navigating(&self) -> bool {
@@ -208,7 +274,7 @@ impl Browser {
             if info.r#type == "page" {
                 self.set_up_tab(&session, info.target_id)
             } else {
-                self.set_up_worker(&session, &info.r#type)
+                self.set_up_worker(&session, &info.r#type, info.target_id)
             }
         }
         self.tell(&session, &runtime::RunIfWaitingForDebuggerParams::default());
@@ -254,10 +320,12 @@ impl Browser {
             session: session.into(),
             target,
             unreachable_url: None,
+            has_navigated: false,
+            is_closing: false,
             number,
             starter: None,
             navigation_probe: None,
-            opened_at: Instant::now(),
+            emptied_at: (number > 1).then(Instant::now),
         });
         // A popup's blank document can be written to at once. The first tab's is only ever left.
         let is_popup = number > 1;
@@ -275,21 +343,29 @@ impl Browser {
     }
 
     /// A waiting worker still lacks much of its global scope, so the scripts go in at its first statement.
-    fn set_up_worker(&mut self, session: &str, kind: &str) {
+    fn set_up_worker(&mut self, session: &str, kind: &str, target: String) {
         self.tabs.workers_seen += u32::from(kind != "worker");
         let name = format!("{kind}#{}", self.tabs.workers_seen);
-        self.tabs.workers.insert(session.into(), Worker { name, attached_at: Instant::now() });
+        self.tabs.workers.insert(session.into(), Worker { name, target, attached_at: Instant::now(), is_held: false });
         self.tell(session, &debugger::EnableParams::default());
         let first_statement = debugger::SetInstrumentationBreakpointInstrumentation::BeforeScriptExecution;
         self.tell(session, &debugger::SetInstrumentationBreakpointParams::new(first_statement));
     }
 
     pub(super) fn on_worker_about_to_run(&mut self, session: &str) {
-        if let Some(worker) = self.tabs.workers.get(session) {
+        if let Some(worker) = self.tabs.workers.get_mut(session) {
+            worker.is_held = true;
             let source = format!("{}{}", self.realms.installer, page::starter(&worker.name, self.moment));
             self.tell(session, &runtime::EvaluateParams::new(source));
         }
-        self.tell(session, &debugger::DisableParams::default());
+    }
+
+    /// A worker stays at its first statement until its start has a place in the log, and takes its time from there.
+    pub(super) fn let_worker_run(&mut self, session: &str) {
+        if self.tabs.workers.get_mut(session).is_some_and(|worker| std::mem::take(&mut worker.is_held)) {
+            self.tell(session, &runtime::EvaluateParams::new(page::call("startClock", json!([self.moment]))));
+            self.tell(session, &debugger::DisableParams::default());
+        }
     }
 
     fn starter_for(&self, tab_number: u32) -> String {
@@ -368,14 +444,16 @@ impl Browser {
 
     pub(super) fn on_frame_navigated(&mut self, _session: &str, FrameNavigated { frame }: FrameNavigated) {
         self.tabs.navigation_began();
+        self.tabs.local_navigations.remove(&frame.id);
         self.files.visited_origins.insert(frame.security_origin);
         self.abandon_loads(|load| load.frame.as_ref() == Some(&frame.id) && load.loader != frame.loader_id);
         if let Some(tab) = self.tabs.open.iter_mut().find(|tab| tab.target == frame.id) {
-            tab.unreachable_url = frame.unreachable_url;
+            (tab.unreachable_url, tab.has_navigated) = (frame.unreachable_url, true);
         }
     }
 
     pub(super) fn on_frame_detached(&mut self, FrameDetached { frame_id }: FrameDetached) {
+        self.tabs.local_navigations.remove(&frame_id);
         self.abandon_loads(|load| load.frame.as_ref() == Some(&frame_id));
     }
 }

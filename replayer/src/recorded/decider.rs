@@ -1,4 +1,7 @@
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use reenact_recorder::{Decider, Decision, Schedule, Settle, Step, Turn};
@@ -13,6 +16,8 @@ use crate::events;
 pub struct RecordedDecider {
     run: Arc<Run>,
     cancelled: HashSet<ExchangeId>,
+    /// Those whose URL was asked for again later.
+    repeated: HashSet<ExchangeId>,
 }
 
 impl RecordedDecider {
@@ -21,7 +26,12 @@ impl RecordedDecider {
             Notice::Cancelled { exchange } => Some(*exchange),
             _ => None,
         });
-        Self { cancelled: cancelled.collect(), run }
+        let mut latest = HashMap::new();
+        let repeated = events::all(&run).filter_map(|event| match event {
+            Event::Request(request) => latest.insert(&request.url, request.exchange),
+            _ => None,
+        });
+        Self { cancelled: cancelled.collect(), repeated: repeated.collect(), run }
     }
 
     /// The URL and the settle rule of step 0, if the run finished opening a page.
@@ -41,13 +51,21 @@ impl RecordedDecider {
     fn settle(&self, step: &RunStep) -> Settle {
         let frame = step.observation.as_ref().map(|observation| observation.frame.clone());
         let mut schedule = Schedule { frame, ..Schedule::default() };
-        for (entries, inputs) in [(&step.before, &mut schedule.before), (&step.after, &mut schedule.after)] {
+        for (entries, inputs, abandoned) in [
+            (&step.before, &mut schedule.before, &mut schedule.abandoned_before),
+            (&step.after, &mut schedule.after, &mut schedule.abandoned_after),
+        ] {
             for entry in entries {
                 match &entry.event {
                     Event::Input(input) => inputs.push(input.clone()),
                     // A request that the page cancels, in whichever step, may never be seen at all.
                     Event::Request(request) if !self.cancelled.contains(&request.exchange) => {
                         schedule.requests.push(request.exchange);
+                    }
+                    Event::Request(request)
+                        if request.source != AnswerSource::Missing && self.repeated.contains(&request.exchange) =>
+                    {
+                        abandoned.push((inputs.len(), request.exchange));
                     }
                     _ => {}
                 }

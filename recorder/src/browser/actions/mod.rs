@@ -21,6 +21,8 @@ pub struct Devices {
     /// A dialog came up in the middle of an action, before it could let go of what it held.
     is_interrupted: bool,
     navigation: Option<(CallId, String)>,
+    /// That of the page that the run opened.
+    first_scheme: Option<String>,
     /// Why the latest document that failed to load did so.
     pub last_load_failure: Option<String>,
 }

@@ -1,5 +1,6 @@
 use chromiumoxide::cdp::browser_protocol::page as cdp_page;
 use serde::Deserialize;
+use serde_json::json;
 use url::Url;
 
 use super::Refusal;
@@ -32,6 +33,15 @@ struct HistoryEntry {
     url: String,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RefreshScheduled {
+    frame_id: String,
+    /// In seconds.
+    delay: f64,
+    url: String,
+}
+
 /// Reads an address as an address bar would.
 fn parse_address(address: &str) -> Option<Url> {
     let address = address.trim();
@@ -52,10 +62,11 @@ impl Browser {
 
     pub(super) fn go_to(&mut self, address: &str) -> Result<Refusal> {
         let Some(url) = parse_address(address) else { return Ok(Some(format!("{address:?} is not a URL"))) };
+        let first_scheme = self.devices.first_scheme.get_or_insert_with(|| url.scheme().into()).clone();
         let is_allowed = match url.scheme() {
             "http" | "https" => true,
             // Offline, these too are answered from the log and never read from this machine.
-            "file" | "data" if !self.world.is_live() => true,
+            "file" | "data" if !self.world.is_live() => url.scheme() == first_scheme,
             scheme => url.as_str() == "about:blank" || self.started_at(scheme),
         };
         if !is_allowed {
@@ -107,6 +118,17 @@ impl Browser {
         self.tell(&session, &cdp_page::NavigateToHistoryEntryParams::new(entry.id));
         self.tabs.expect_navigation();
         Ok(None)
+    }
+
+    /// One without a delay follows straight from the load, as a script's redirect does.
+    pub(in crate::browser) fn on_refresh_scheduled(
+        &mut self,
+        RefreshScheduled { frame_id, delay, url }: RefreshScheduled,
+    ) {
+        let realm = self.realms.all.iter().find(|realm| realm.frame.as_ref() == Some(&frame_id) && delay > 0.0);
+        if let Some(id) = realm.map(|realm| realm.id.clone()) {
+            self.tell(&id.session, &self.evaluation(&id, "ownRefresh", json!([url, delay])));
+        }
     }
 
     pub(super) fn reload(&mut self) -> Result<Refusal> {

@@ -2,7 +2,7 @@
 
 use reenact_store::event::{AnswerSource, Event, ExchangeId, Input, Notice, Request, RequestKind};
 
-use super::{Channel, Network};
+use super::{Channel, Network, loads::End};
 use crate::{
     Result,
     browser::{Browser, page::Report, realms::RealmId},
@@ -23,6 +23,14 @@ impl Network {
 }
 
 impl Browser {
+    /// Notes the end of a stream that broke off or was cancelled before its script heard of it.
+    pub(super) fn end_unopened_stream(&mut self, load: &str, how: End) {
+        let unopened = self.network.unopened.remove(load).and_then(|id| self.network.close(id));
+        if let Some(exchange) = unopened.filter(|_| how != End::Cancelled) {
+            self.log.append(Event::Input(Input::StreamEnd { exchange: exchange.id(), complete: false }));
+        }
+    }
+
     pub(in crate::browser) fn on_traffic_report(&mut self, realm: RealmId, report: Report) -> Result<()> {
         let network = &mut self.network;
         match report {
@@ -33,6 +41,7 @@ impl Browser {
                 self.answer_blocking_requests()?;
             }
             Report::StreamOpened { exchange } => {
+                network.unopened.retain(|_, id| *id != exchange);
                 if let Some(Channel::Stream(owner)) = network.get_mut(exchange).map(|exchange| &mut exchange.channel) {
                     *owner = Some(realm);
                     self.pace.expect_reply();

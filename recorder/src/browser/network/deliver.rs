@@ -35,20 +35,24 @@ impl Browser {
     pub(in crate::browser) async fn deliver(&mut self, id: ExchangeId, input: Input) -> Result<()> {
         let Some(exchange) = self.network.get(id) else { return Ok(()) };
         let Channel::Paused { frame, .. } = &exchange.channel else { return self.deliver_on_channel(id, input).await };
-        let (kind, frame) = (exchange.request.kind, frame.clone());
+        let kind = exchange.request.kind;
+        let probe =
+            frame.as_ref().filter(|_| kind == RequestKind::Document).and_then(|frame| self.navigation_probe(frame));
         if kind == RequestKind::Document && !matches!(&input, Input::Response { head, .. } if is_redirect(head)) {
             self.make_way_for_document(frame.as_ref().is_some_and(|frame| self.tabs.is_top_frame(frame))).await?;
         }
         let is_whole = matches!(input, Input::Response { .. });
-        let shows_error_page = matches!(input, Input::Failure { .. })
-            && kind == RequestKind::Document
-            && self.tabs.active().is_some_and(|tab| frame.as_ref() == Some(&tab.target));
         let Some(Receipt { load_id, frame }) = self.answer(id, input)? else { return Ok(()) };
+        // A tab takes no calls until its navigation is over, which can be after its document has been read.
+        let is_arriving = |browser: &Self| {
+            probe.is_some() && frame.as_ref().and_then(|frame| browser.navigation_probe(frame)) == probe
+        };
         let is_consumed = |browser: &Self| match browser.network.get(id) {
             Some(stream) => matches!(stream.channel, Channel::Stream(Some(_))),
-            // The load ends before the browser's error page takes the place of the old one.
-            None if shows_error_page && browser.is_active_tab_navigating() => false,
-            None => load_id.as_ref().is_none_or(|load| browser.network.loads.ending(load).is_some()),
+            None if is_arriving(browser) => false,
+            None => load_id.as_ref().is_none_or(|load| {
+                browser.network.loads.ending(load).is_some() || browser.tabs.holds_worker_loaded_by(load)
+            }),
         };
         if !self.wait_for_page(CONSUME_PATIENCE, is_consumed).await? {
             tracing::warn!("the page never took the answer to exchange {id}");
@@ -125,6 +129,9 @@ impl Browser {
                 }
                 if is_live {
                     self.tell(BROWSER, &fetch::ContinueResponseParams::new(fetch_id));
+                } else if self.world.answer(id).iter().any(|input| matches!(input, Input::StreamEnd { .. })) {
+                    // A whole response cannot be made to break off, but the page sees no more than that it failed.
+                    self.tell(BROWSER, &fetch::FailRequestParams::new(fetch_id, ErrorReason::Failed));
                 } else {
                     self.fulfil(&fetch_id, head, &self.bytes_of(body)?);
                 }
@@ -149,8 +156,11 @@ impl Browser {
                     self.fulfil(&fetch_id, head, &[]);
                 }
                 exchange.holds_step &= !content_type(head).contains("event-stream");
+                // A live XMLHttpRequest hears nothing until the body begins, and shows nothing until it is given that.
+                let is_silent = is_live && load_id.as_ref().is_some_and(|load| self.network.loads.is_xhr(load));
+                self.network.unopened.extend(load_id.clone().filter(|_| is_silent).map(|load| (load, id)));
                 self.network.open.push(exchange);
-                return Ok(Some(Receipt { load_id, frame }));
+                return Ok((!is_silent).then_some(Receipt { load_id, frame }));
             }
             failure => {
                 if let (Input::Failure { reason, .. }, RequestKind::Document) = (failure, exchange.request.kind) {

@@ -192,7 +192,7 @@ impl Browser {
         let is_endless = (length.is_none() && kind == RequestKind::Media)
             || content_type(&head).starts_with("multipart/x-mixed-replace");
         if is_endless || length > Some(MAX_BODY_BYTES) {
-            return self.let_through(index, paused.request_id);
+            return self.let_through(exchange);
         }
         let may_stream = length.is_none()
             && kind == RequestKind::Data
@@ -206,9 +206,14 @@ impl Browser {
     }
 
     /// Keeps the site working at the price of the replay.
-    fn let_through(&mut self, index: usize, fetch_id: String) {
+    fn let_through(&mut self, id: ExchangeId) {
+        let Some(index) = self.network.open.iter().position(|exchange| exchange.id() == id) else { return };
         self.admit(index, false);
-        let url = self.network.open.remove(index).request.url;
+        let Exchange { request: Request { url, .. }, channel: Channel::Paused { fetch_id, .. }, .. } =
+            self.network.open.remove(index)
+        else {
+            return;
+        };
         self.notice(Notice::Uncontrolled {
             feature: format!("a response that is endless or over {} MB ({url})", MAX_BODY_BYTES >> 20),
         });
@@ -250,7 +255,12 @@ impl Browser {
                 read.body.into_bytes()
             }
         });
-        self.network.arrivals.push_back(Input::Response { exchange, head, body: Blob::new(bytes.unwrap_or_default()) });
+        let body = bytes.unwrap_or_default();
+        if body.len() as u64 > MAX_BODY_BYTES {
+            self.let_through(exchange);
+        } else {
+            self.network.arrivals.push_back(Input::Response { exchange, head, body: Blob::new(body) });
+        }
         self.answer_blocking_requests()
     }
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use reenact_store::event::Headers;
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 
 use crate::browser::{Browser, cdp::SessionId};
 
@@ -43,6 +43,8 @@ pub struct Ending {
 pub enum End {
     Finished,
     Cancelled,
+    /// The browser would not show the answer to the page.
+    Refused,
     Failed,
 }
 
@@ -89,6 +91,7 @@ pub struct Ended {
     request_id: String,
     #[serde(default)]
     error_text: String,
+    cors_error_status: Option<IgnoredAny>,
     #[serde(default)]
     r#type: String,
 }
@@ -175,10 +178,12 @@ impl Browser {
         }
     }
 
-    pub(in crate::browser) fn on_load_ended(&mut self, session: &str, Ended { request_id, error_text, r#type }: Ended) {
+    pub(in crate::browser) fn on_load_ended(&mut self, session: &str, ended: Ended) {
+        let Ended { request_id, error_text, r#type, cors_error_status } = ended;
         let how = match error_text.as_str() {
             "" => End::Finished,
             "net::ERR_ABORTED" => End::Cancelled,
+            _ if cors_error_status.is_some() => End::Refused,
             _ => End::Failed,
         };
         if how == End::Cancelled && r#type == "Document" {
@@ -186,7 +191,8 @@ impl Browser {
             self.pace.expect_more();
         }
         if how != End::Finished {
-            self.cancel_load(&request_id, |_| true);
+            self.cancel_load(&request_id);
+            self.end_unopened_stream(&request_id, how);
         }
         let load = self.network.loads.end(request_id, session, how);
         self.pace.milestones += u32::from(load.is_some_and(|load| load.is_local) && how == End::Finished);
@@ -197,18 +203,14 @@ impl Browser {
         let gone: Vec<_> =
             self.network.loads.under_way.iter().filter(|(_, load)| is_gone(load)).map(|(id, _)| id.clone()).collect();
         for id in gone {
-            // Any other kind may be meant to outlive its page.
-            self.cancel_load(&id, |method| method == "GET");
+            self.cancel_load(&id);
+            self.end_unopened_stream(&id, End::Cancelled);
             self.network.loads.end(id, "", End::Cancelled);
         }
     }
 
-    fn cancel_load(&mut self, load: &str, applies_to: impl Fn(&str) -> bool) {
-        let exchange = self
-            .network
-            .open
-            .iter()
-            .find(|exchange| exchange.load_id() == Some(load) && applies_to(&exchange.request.method));
+    fn cancel_load(&mut self, load: &str) {
+        let exchange = self.network.open.iter().find(|exchange| exchange.load_id() == Some(load));
         if let Some(id) = exchange.map(|exchange| exchange.id()) {
             self.cancel(id);
         }

@@ -38,6 +38,8 @@ pub struct Network {
     /// URLs that a thread is about to stand still for. Their answers cannot wait for their turn.
     blocking: HashSet<String>,
     long_polls: HashSet<String>,
+    /// Streams whose script has yet to hear of them, by their load.
+    unopened: HashMap<String, ExchangeId>,
     /// The browser checks these for updates on a real timer, and is told each time that nothing has changed.
     service_worker_scripts: HashMap<String, Option<Input>>,
     challenged: HashSet<String>,
@@ -104,6 +106,7 @@ impl Network {
             streamable: HashSet::new(),
             blocking: HashSet::new(),
             long_polls: HashSet::new(),
+            unopened: HashMap::new(),
             service_worker_scripts: HashMap::new(),
             challenged: HashSet::new(),
             redirects: HashMap::new(),
@@ -266,7 +269,9 @@ impl Browser {
     fn cancel(&mut self, id: ExchangeId) {
         let Some(index) = self.network.open.iter().position(|exchange| exchange.id() == id) else { return };
         if self.network.open[index].request.method != "GET" {
-            self.admit(index, false);
+            // It may be meant to outlive its page, which the browser reports in the same way.
+            self.network.open[index].holds_step = false;
+            return;
         }
         let exchange = self.network.open.remove(index).id();
         if self.network.is_logged(exchange) {

@@ -9,8 +9,8 @@ const shadowRoots = new Set();
 const shadowRootByHost = new WeakMap();
 /** The step in which each animation was first seen. @type {WeakMap<Animation, number>} */
 const animationSteps = new WeakMap();
-/** @type {CSSStyleSheet | undefined} */
-let steadyCaret;
+/** The blank document of a new frame or tab hands its window on to the next. @type {WeakMap<Document, CSSStyleSheet>} */
+const caretStyles = new WeakMap();
 
 /** @param {ShadowRoot} root */
 function rememberShadowRoot(root) {
@@ -60,11 +60,16 @@ function timeToAnimationsEnd() {
   return last < 0 ? Infinity : last;
 }
 
-/** The caret blinks by a real timer unless a style takes charge of it. Pages may replace the list, so this is repeated. */
+/**
+ * The caret and the browser's own progress bar move by a real timer unless a style takes charge of them. Pages may
+ * replace the list, so this is repeated.
+ */
 function keepCaretSteady() {
+  let steadyCaret = caretStyles.get(document);
   if (!steadyCaret) {
     steadyCaret = new CSSStyleSheet();
-    steadyCaret.replaceSync(':root { caret-animation: manual }');
+    caretStyles.set(document, steadyCaret);
+    steadyCaret.replaceSync(':root { caret-animation: manual } progress:indeterminate { appearance: none }');
   }
   if (!document.adoptedStyleSheets.includes(steadyCaret)) document.adoptedStyleSheets.push(steadyCaret);
 }
@@ -90,7 +95,7 @@ function ownAnimations() {
   });
   wrapMethod(HTMLImageElement.prototype, 'decode', async (_call, _args, /** @type {HTMLImageElement} */ image) => {
     // A new `src` takes effect in a microtask.
-    await Promise.resolve();
+    await new Promise((resolve) => resolve(0));
     if (!image.complete) await new Promise((resolve) => ['load', 'error'].forEach((type) => listen(image, type, resolve)));
     if (!image.naturalWidth) throw new DOMException('The source image cannot be decoded.', 'EncodingError');
   });

@@ -3,6 +3,9 @@
 /** A script that reads the clock this often in one go is waiting for it to move, so it starts to creep. */
 const SPIN_READS = 20_000;
 const READS_PER_MS = 100;
+const RECENT_MS = 60_000;
+/** @type {Intl.DateTimeFormatOptions} */
+const TWO_DIGITS = { year: 'numeric', month: '2-digit', day: '2-digit', hour: '2-digit', minute: '2-digit', second: '2-digit', hourCycle: 'h23' };
 
 const clock = {
   now: 0,
@@ -16,6 +19,11 @@ const clock = {
   /** The step that set off the running code. What an earlier step left running does not hold up this one. */
   cause: 0,
 };
+
+/** @param {Moment} moment */
+function startClock({ now, dateOffset, step }) {
+  Object.assign(clock, { now, dateOffset, step, cause: step, origin: now, originDate: dateOffset + now });
+}
 
 function readClock() {
   if (++clock.reads > SPIN_READS && clock.reads % READS_PER_MS === 0) clock.crept++;
@@ -72,11 +80,13 @@ function ownPerformance() {
     return call(name, isOpen ? { ...start, end: performanceNow() } : start, end);
   });
 
-  /** @type {WeakMap<Event, number>} */
+  /** @type {WeakMap<object, number>} */
   const stamps = new WeakMap();
-  wrapAccessor(Event.prototype, 'timeStamp', {
-    get: (_, event) => stamps.get(event) ?? stamps.set(event, performanceNow()).get(event),
-  });
+  for (const [kind, name] of [['Event', 'timeStamp'], ['IntersectionObserverEntry', 'time']]) {
+    wrapAccessor(scope[kind]?.prototype, name, {
+      get: (_, stamped) => stamps.get(stamped) ?? stamps.set(stamped, performanceNow()).get(stamped),
+    });
+  }
 
   // Loading took no page time that the browser knows of, so every measurement of it reads as zero.
   const isOwn = (/** @type {PerformanceEntry} */ entry) => entry.entryType === 'mark' || entry.entryType === 'measure';
@@ -105,8 +115,15 @@ function ownPerformance() {
   });
 }
 
-/** The browser judges a cookie's date by the real clock, so it is given a lifetime instead. */
-function ownCookieExpiry() {
+function ownDocumentDates() {
+  // Unless the server gave a date, this is the real time.
+  wrapAccessor(Document.prototype, 'lastModified', {
+    get: (read) =>
+      NativeDate.parse(read()) < clock.originDate - RECENT_MS
+        ? read()
+        : new NativeDate(clock.originDate).toLocaleString('en-US', TWO_DIGITS).replace(',', ''),
+  });
+  // The browser judges a cookie's date by the real clock, so it is given a lifetime instead.
   wrapAccessor(Document.prototype, 'cookie', {
     set: (write, value) => {
       const expires = NativeDate.parse(/;\s*expires=([^;]+)/i.exec(value)?.[1] ?? '');

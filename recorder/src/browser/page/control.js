@@ -23,7 +23,7 @@ function currentStatus(missed = false) {
     wantsFrame: frameRequests.size > 0,
     ready: realm.isLeaving ? null : (heldResults[0]?.source ?? null),
     pending: progress.pending,
-    busy: progress.busy + historyMoves + Number(inDocument && closed),
+    busy: progress.busy + historyMoves + Number(isClosed() ?? 0),
     milestones: progress.milestones,
     drawable: !inDocument || isDrawable(),
     passwordField: focused && isPassword(focused) ? focused.getAttribute('name') || focused.id : null,
@@ -78,7 +78,7 @@ async function operate(operation, moment) {
   let succeeded = true;
   if (runsCallbacks) {
     succeeded = await perform(operation, moment);
-    if (operation.type !== 'settle' || timerQueue[0]?.due <= clock.now) await runTimers(clock.now);
+    if (operation.type !== 'settle' || isBusy() || timerQueue[0]?.due <= clock.now) await runTimers(clock.now);
   }
   if (inDocument) tendDocument();
   return currentStatus(!succeeded);
@@ -88,6 +88,7 @@ function tendDocument() {
   keepCaretSteady();
   watchDocument();
   watchWidgets();
+  watchPickers();
 }
 
 /** The control object of the document that made this one, if it is of the same origin. */
@@ -115,9 +116,10 @@ const control = {
     delete scope[bindingName];
     // A frame made by a script may be made in the middle of a tick.
     const inherited = inDocument ? creator()?.nameChild() : undefined;
-    const { now, dateOffset, step, copied } = inherited?.moment ?? moment;
+    const { copied } = inherited?.moment ?? moment;
     Object.assign(realm, { name: inherited?.name ?? (inDocument ? name + framePath() : (takeWorkerName() ?? name)), copied });
-    Object.assign(clock, { now, dateOffset, step, cause: step, origin: now, originDate: dateOffset + now });
+    realm.isLeaving = realm.isUnloading = false;
+    startClock(inherited?.moment ?? moment);
     seedRandomness();
     if (inDocument) tendDocument();
     report({ type: 'hello', realm: realm.name });
@@ -158,6 +160,8 @@ const control = {
       realFrame?.(() => resolve(whenIdle(() => 0)));
       realTimeout(() => resolve(0), patience);
     }),
+  startClock,
+  ownRefresh,
   findTarget,
   findControls,
   findLike,
@@ -182,9 +186,10 @@ function install() {
   ownRequests();
   ownSockets();
   if (!inDocument) return;
-  ownCookieExpiry();
+  ownDocumentDates();
   ownAnimations();
   ownWidgets();
+  ownPickers();
   countHistoryMoves();
   guardClipboard();
 }

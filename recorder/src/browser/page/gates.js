@@ -118,6 +118,22 @@ function busyUntil(target, types) {
   }
 }
 
+/** How long work that cannot be held may keep everything else waiting. */
+const BUSY_PATIENCE_MS = 3000;
+/** Work that has outlasted that, and is not waited for again. */
+let overdueWork = 0;
+
+function isBusy() {
+  overdueWork = Math.min(overdueWork, progress.busy);
+  return progress.busy > overdueWork;
+}
+
+/** Work that cannot be held takes no page time, or its events would race the next timer. */
+async function finishBusyWork() {
+  if (!(await progressUntil(() => !isBusy(), BUSY_PATIENCE_MS))) overdueWork = progress.busy;
+  return true;
+}
+
 /** The methods whose promises another thread or process settles, by the name of their class or namespace. */
 const OFF_THREAD_METHODS = {
   Blob: 'arrayBuffer bytes text',
@@ -146,6 +162,8 @@ const OFF_THREAD_METHODS = {
 };
 
 function gateOffThreadWork() {
+  // The browser checks for a new version out of interception's sight, so a run keeps the one that it began with.
+  wrapMethod(scope.ServiceWorkerRegistration?.prototype, 'update', async (_call, _args, registration) => registration);
   for (const [owner, methods] of Object.entries(OFF_THREAD_METHODS)) {
     // The class of `document.fonts` has no global name.
     const home = owner === 'FontFaceSet' ? Object.getPrototypeOf((inDocument ? document : scope).fonts ?? {}) : scope[owner];

@@ -112,7 +112,7 @@ function gateMessaging() {
   if (inDedicatedWorker) gateMessages(scope, 'parent');
   if (scope.SharedWorkerGlobalScope) gateEvents(scope, ['connect'], () => 'connect');
   const container = serviceWorkerContainer();
-  if (container) gateMessages(container, 'service');
+  if (container) gateEvents(container, [...MESSAGE_EVENTS, 'controllerchange'], () => 'service');
 }
 
 /** @returns {EventTarget | undefined} */

@@ -20,8 +20,6 @@ function watched(target, types) {
 }
 
 function countServiceWorkerEvents() {
-  const container = serviceWorkerContainer();
-  if (container) listen(container, 'controllerchange', milestone);
   if (!scope.ServiceWorkerGlobalScope) return;
   // The browser takes a moment to get from one stage of a service worker's life to the next.
   const expectMore = () => report({ type: 'posted' });
@@ -33,6 +31,7 @@ let historyMoves = 0;
 
 function countHistoryMoves() {
   listen(scope.navigation, 'navigate', (event) => {
+    if (isDecoyRefresh(event)) return;
     // Nothing else announces the download of a link with a `download` attribute.
     if (event.downloadRequest !== null) report({ type: 'posted' });
     else if (!event.destination.sameDocument && parent === self) realm.isLeaving = true;
@@ -63,6 +62,11 @@ function nameMedia(event) {
   if (event.target instanceof HTMLMediaElement) uncontrolled('video or audio playback');
 }
 
+/** @param {Event} event */
+function noteUnloading(event) {
+  realm.isUnloading ||= event.isTrusted;
+}
+
 function noteCopy() {
   report({ type: 'copied' });
 }
@@ -70,6 +74,7 @@ function noteCopy() {
 /** `document.open` removes every listener, so this is repeated. */
 function watchDocument() {
   for (const type of ['DOMContentLoaded', 'pageshow', 'popstate']) listen(scope, type, countDocumentEvent);
+  listen(scope, 'pagehide', noteUnloading);
   listen(scope, 'play', nameMedia);
   listen(scope, 'keydown', beginKeystroke);
   for (const type of ['copy', 'cut']) listen(scope, type, noteCopy);
@@ -81,8 +86,8 @@ function guardClipboard() {
   for (const method of ['write', 'writeText']) {
     wrapMethod(prototype, method, (call, args) => ((realm.copied = true), noteCopy(), call(...args)));
   }
-  wrapMethod(prototype, 'readText', (call) => (realm.copied ? call() : Promise.resolve('')));
-  wrapMethod(prototype, 'read', (call, args) => (realm.copied ? call(...args) : Promise.resolve([])));
+  wrapMethod(prototype, 'readText', (call) => (realm.copied ? call() : new Promise((resolve) => resolve(''))));
+  wrapMethod(prototype, 'read', (call, args) => (realm.copied ? call(...args) : new Promise((resolve) => resolve([]))));
 }
 
 function noteGpuUse() {

@@ -13,14 +13,17 @@ use crate::World;
 /// The function through which a realm reports. The scripts hide it from the page.
 pub const BINDING: &str = "__reenactReport";
 pub const FINGERPRINT: &str = include_str!("fingerprint.js");
-const CONTROL: &str = "globalThis[Symbol.for('reenact')]";
+const CONTROL: &str = "__reenact";
 
-/// Pages replace these with their own, so the scripts get the originals as parameters.
-const KEPT_GLOBALS: &str = "Promise, Map, Set, WeakMap, WeakSet, WeakRef, URL, Event, MessageEvent, DOMException";
+/// Pages replace these with their own, so the scripts keep the originals.
+const KEPT_GLOBALS: &str = "Promise, Map, Set, WeakMap, WeakSet, WeakRef, Symbol, URL, Event, MessageEvent, ProgressEvent, \
+    CloseEvent, DOMException, Node, DOMRect, Blob, TextDecoder, TextEncoder, AbortController, CSSStyleSheet, \
+    XMLHttpRequest, getComputedStyle, matchMedia, parent, self";
 const SCRIPTS: &str = concat!(
     include_str!("realm.js"),
     include_str!("clock.js"),
     include_str!("timers.js"),
+    include_str!("refresh.js"),
     include_str!("animations.js"),
     include_str!("random.js"),
     include_str!("gates.js"),
@@ -32,6 +35,7 @@ const SCRIPTS: &str = concat!(
     include_str!("reading.js"),
     include_str!("survey.js"),
     include_str!("widgets.js"),
+    include_str!("pickers.js"),
     include_str!("control.js"),
 );
 
@@ -40,7 +44,9 @@ pub fn installer(seed: u64, world: &dyn World) -> String {
     let entropy: BTreeMap<_, _> =
         world.entropy().into_iter().map(|(realm, bytes)| (realm, BASE64_STANDARD.encode(bytes))).collect();
     let config = json!({ "live": world.is_live(), "seed": seed.to_string(), "entropy": entropy });
-    format!("if (!{CONTROL}) ((config, {KEPT_GLOBALS}) => {{ 'use strict';\n{SCRIPTS}}})({config}, {KEPT_GLOBALS});\n")
+    format!(
+        "if (!this.{CONTROL}) (config => {{ 'use strict'; const {{ {KEPT_GLOBALS} }} = this;\n{SCRIPTS}}})({config});\n"
+    )
 }
 
 pub fn starter(name: &str, moment: Moment) -> String {

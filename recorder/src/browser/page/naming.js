@@ -75,12 +75,19 @@ function wordsIn(node, named) {
   return display.startsWith('inline') || display === 'contents' ? words : ` ${words} `;
 }
 
+/** An element's own `labels` searches the whole document each time. @param {Element} element */
+function labelsFor(element) {
+  const root = /** @type {Document} */ (element.getRootNode());
+  if (!labelsByRoot.has(root)) labelsByRoot.set(root, Map.groupBy(root.querySelectorAll('label'), (label) => label.control));
+  return labelsByRoot.get(root)?.get(element) ?? [];
+}
+
 /** The name that an author gave explicitly. @param {Element} element */
 function labelOf(element) {
   const root = /** @type {Document} */ (element.getRootNode());
   const references = element.getAttribute('aria-labelledby')?.split(/\s+/).map((id) => root.getElementById?.(id)) ?? [];
   const words = (/** @type {Iterable<Element | null>} */ labels) => tidy([...labels].map((label) => label && wordsIn(label, label)).join(' '));
-  return words(references) || tidy(element.getAttribute('aria-label')) || words(/** @type {HTMLInputElement} */ (element).labels ?? []);
+  return words(references) || tidy(element.getAttribute('aria-label')) || words(labelsFor(element));
 }
 
 /** @param {Element} element @param {string} role */

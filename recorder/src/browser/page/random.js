@@ -27,9 +27,16 @@ function nextWord() {
 
 /** Overwrites fresh random bytes with the logged ones, as far as those go, and logs the result. @param {Uint8Array} bytes */
 function accountFor(bytes) {
+  if (realm.isUnloading) return fillFromSeed(bytes);
   bytes.set(loggedEntropy.subarray(0, bytes.length));
   loggedEntropy = loggedEntropy.subarray(bytes.length);
   if (unreportedEntropy.push(bytes.slice()) === 1) microtask(reportEntropy);
+  return bytes;
+}
+
+/** What cannot be logged must follow from the seed. @param {Uint8Array} bytes */
+function fillFromSeed(bytes) {
+  bytes.set(bytes.map(nextWord));
   return bytes;
 }
 
@@ -47,7 +54,10 @@ function ownRandomness() {
   });
   wrapMethod(Crypto.prototype, 'randomUUID', (call) => {
     const fresh = /** @type {any} */ (Uint8Array).fromHex(call().replaceAll('-', ''));
-    return /** @type {any} */ (accountFor(fresh)).toHex().replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+    accountFor(fresh);
+    // The version and variant.
+    [fresh[6], fresh[8]] = [(fresh[6] & 0x0f) | 0x40, (fresh[8] & 0x3f) | 0x80];
+    return fresh.toHex().replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
   });
   wrapMethod(scope.SubtleCrypto?.prototype, 'generateKey', (call, args) => {
     uncontrolled('keys from crypto.subtle.generateKey');

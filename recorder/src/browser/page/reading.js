@@ -2,6 +2,8 @@
 
 /** The frame elements in the latest answer, for reenact to ask about next. @type {Element[]} */
 let framesFound = [];
+/** For one reading of the page. @type {WeakMap<Node, Map<Element | null, HTMLLabelElement[]>>} */
+let labelsByRoot = new WeakMap();
 
 /** Every element in document order, shadow trees included. @param {ParentNode} root @returns {Generator<Element>} */
 function* elementsUnder(root) {
@@ -38,9 +40,15 @@ function describeControl(element) {
   return words.join(' ');
 }
 
+function beginReading() {
+  framesFound = [];
+  labelsByRoot = new WeakMap();
+}
+
 function readDocument() {
+  beginReading();
   const root = /** @type {HTMLElement | null} */ (document.body ?? document.documentElement);
-  const isShown = root && innerWidth > 0 && innerHeight > 0;
+  const isShown = root && viewWidth() > 0 && viewHeight() > 0;
   const texts = isShown ? [root.innerText ?? root.textContent] : [];
   const controls = [];
   for (const element of isShown ? elementsUnder(document) : []) {
@@ -80,7 +88,7 @@ function foundFrame(element) {
 
 /** What is at `point`, or has the focus. @param {Spot | null} point @returns {Found[]} */
 function findTarget(point) {
-  framesFound = [];
+  beginReading();
   const listed = point && listedOptions().find(({ box }) => contains(box, point));
   if (listed) return [{ type: 'element', target: factsOf(listed.option, listed.box), point, scroll: null }];
   const element = point ? elementAt(point) : focusedElement();
@@ -91,7 +99,7 @@ function findTarget(point) {
 
 /** @returns {Found[]} */
 function findControls() {
-  framesFound = [];
+  beginReading();
   /** @type {Found[]} */
   const found = listedOptions().map(({ option, box }) => ({ type: 'element', target: factsOf(option, box), ...reachOption(box) }));
   for (const element of elementsUnder(document)) {
@@ -114,8 +122,7 @@ function centreOf(box) {
 
 /** Where a click hits an element, or else the scroll that brings it to the middle of what hides it. @param {Element} element */
 function reach(element) {
-  const labels = /** @type {HTMLInputElement} */ (element).labels ?? [];
-  for (const part of [element, ...labels]) {
+  for (const part of [element, ...labelsFor(element)]) {
     for (const box of part.getClientRects()) {
       const point = centreOf(box);
       let hit = elementAt(point);
@@ -123,7 +130,7 @@ function reach(element) {
       if (hit) return { point, scroll: null };
     }
   }
-  const screenBox = new DOMRect(0, 0, innerWidth, innerHeight);
+  const screenBox = new DOMRect(0, 0, viewWidth(), viewHeight());
   let wanted = centreOf(element.getBoundingClientRect());
   let scroll = null;
   for (let around = parentOf(element); ; around = parentOf(around)) {

@@ -3,10 +3,10 @@
 /** The global object, for the members that only some realms have. @type {any} */
 const scope = globalThis;
 const inDocument = typeof document !== 'undefined';
-const CONTROL = Symbol.for('reenact');
+const CONTROL = '__reenact';
 const { apply, construct, defineProperty, getOwnPropertyDescriptor } = Reflect;
-const { stringify } = JSON;
-const { addEventListener: nativeListen, dispatchEvent: nativeDispatch } = EventTarget.prototype;
+const nativeStringify = JSON.stringify;
+const { addEventListener: nativeListen, removeEventListener: nativeUnlisten, dispatchEvent: nativeDispatch } = EventTarget.prototype;
 const nativeThen = Promise.prototype.then;
 /** @type {(callback: () => void, ms: number) => number} */
 const realTimeout = setTimeout.bind(scope);
@@ -22,9 +22,26 @@ const realm = {
   copied: false,
   /** Once a navigation has begun, whether reenact still gets through is a matter of luck, so nothing more is run. */
   isLeaving: false,
+  /** Nothing that a document reports as it unloads gets through. */
+  isUnloading: false,
   /** @type {(message: string) => void} */
   binding: () => {},
 };
+
+/** Old libraries give every array a `toJSON`. @param {unknown} value */
+function stringify(value) {
+  return nativeStringify(value, /** @this {any} */ function (key) {
+    return this[key];
+  });
+}
+
+/** Reads a member of the window whose name a page may take for a variable. @param {string} name @returns {() => any} */
+function windowGetter(name) {
+  const read = getOwnPropertyDescriptor(scope, name)?.get;
+  return () => read && apply(read, scope, []);
+}
+
+const [viewWidth, viewHeight, isClosed] = ['innerWidth', 'innerHeight', 'closed'].map(windowGetter);
 
 /** @param {RealmReport} message */
 function report(message) {

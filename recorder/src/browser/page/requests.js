@@ -18,7 +18,10 @@ function gatedFetch(resource, options) {
   }
   const signal = options?.signal ?? request?.signal;
   const answered = async () => {
-    const response = await nativeFetch(resource, options);
+    const wanted = new NativeRequest(resource, options);
+    // Whether the browser sends a request that is aborted at once is a matter of luck, so it never gets one.
+    if (signal) await new Promise((resolve) => resolve(0));
+    const response = await nativeFetch(wanted);
     const mark = STREAM_MARK.exec(response.statusText);
     return mark ? streamedResponse(response, Number(mark[1]), mark[2], signal) : arrivedWhole(response);
   };
@@ -116,7 +119,7 @@ function onXhrEvent(xhr, state, event) {
   if (event.type === 'loadend' && !(event.isTrusted && state.isMuted)) stopTimer(state.timer);
   if (!event.isTrusted) return;
   const mark = !state.isMuted && STREAM_MARK.exec(xhr.statusText);
-  if (mark) return streamXhr(xhr, state, Number(mark[1]), mark[2]);
+  if (mark) streamXhr(xhr, state, Number(mark[1]), mark[2]);
   if (state.isMuted) event.stopImmediatePropagation();
   const { exchange } = state;
   if (exchange === null || !config.live) return;
@@ -132,16 +135,28 @@ function streamXhr(xhr, state, exchange, statusText) {
   let text = '';
   const show = (/** @type {number} */ readyState) => override(xhr, { readyState, response: text, responseText: text });
   Object.assign(state, { exchange, isMuted: true, passedOut: 0 });
-  override(xhr, { status: xhr.status, statusText });
-  show(xhr.HEADERS_RECEIVED);
+  // The browser tells of the head only with the first of the body, whenever that comes.
+  const { status } = xhr;
+  const showHead = () => {
+    if (xhr.readyState !== xhr.OPENED) return;
+    override(xhr, { status, statusText });
+    show(xhr.HEADERS_RECEIVED);
+    fireXhrEvents(xhr, []);
+  };
+  override(xhr, { status: 0, statusText: '' });
+  show(xhr.OPENED);
   openStreams.set(exchange, {
     chunk(bytes) {
+      showHead();
+      if (state.exchange !== exchange) return;
       text += decoder.decode(bytes, { stream: true });
       show(xhr.LOADING);
       fireXhrEvents(xhr, ['progress'], text.length);
     },
     end(complete) {
-      if (!complete) override(xhr, { status: 0, statusText: (text = '') });
+      if (complete) showHead();
+      else override(xhr, { status: 0, statusText: (text = '') });
+      if (state.exchange !== exchange) return;
       show(xhr.DONE);
       fireXhrEvents(xhr, [complete ? 'load' : 'error', 'loadend'], text.length);
     },

@@ -5,7 +5,7 @@ const SILENT_SELECTOR = 'script, style, noscript, template, select, textarea';
 
 /** A role that says nothing is narrowed by the tag. @param {string} role @param {string} tag @returns {Found[]} */
 function findLike(role, tag) {
-  framesFound = [];
+  beginReading();
   const listed = role === 'option' ? listedOptions() : [];
   /** @type {Found[]} */
   const found = listed.map(({ option, box }) => ({ type: 'element', target: factsOf(option, box), ...reachOption(box) }));
@@ -46,7 +46,7 @@ function roomOf(block) {
 
 /** @param {string[]} ignored @param {boolean} withSelectors */
 function surveyDocument(ignored, withSelectors) {
-  framesFound = [];
+  beginReading();
   const badSelector = ignored.find((selector) => !CSS.supports(`selector(:is(${selector}))`)) ?? null;
   /** @type {{lines: string[], controls: string[], parts: object[], frames: Found[]}} */
   const { lines, controls, parts, frames } = { lines: [], controls: [], parts: [], frames: [] };
@@ -103,7 +103,7 @@ function surveyDocument(ignored, withSelectors) {
   };
 
   const root = document.body ?? document.documentElement;
-  if (root && !badSelector && innerWidth > 0 && innerHeight > 0) {
+  if (root && !badSelector && viewWidth() > 0 && viewHeight() > 0) {
     visit(root, root);
     endRun(root);
   }

@@ -49,6 +49,7 @@ async function runTimers(until) {
   const runNext = () => {
     const timer = timerQueue[0];
     timerNesting = 0;
+    if (isBusy()) return finishBusyWork();
     if (!timer || realm.isLeaving || timer.due > until || ++ran > MAX_TIMERS_AT_ONCE) return false;
     timerQueue.shift();
     timersById.delete(timer.id);
@@ -86,9 +87,13 @@ function nextHoldingTimer() {
 function ownTimers() {
   const evaluate = scope.eval;
   for (const [name, repeats] of /** @type {const} */ ([['setTimeout', false], ['setInterval', true]])) {
-    wrapMethod(scope, name, (_, [handler, delay, ...args]) =>
-      startTimer(() => (typeof handler === 'function' ? apply(handler, scope, args) : evaluate(handler)), delay, repeats),
-    );
+    wrapMethod(scope, name, (call, [handler, delay, ...args]) => {
+      if (typeof handler === 'function') return startTimer(() => apply(handler, scope, args), delay, repeats);
+      // The browser says whether the page's security policy allows code in a string.
+      const allowed = call(handler);
+      clearRealTimeout(allowed);
+      return allowed && startTimer(() => evaluate(handler), delay, repeats);
+    });
   }
   for (const name of ['clearTimeout', 'clearInterval', 'cancelIdleCallback']) wrapMethod(scope, name, (_, [id]) => stopTimer(id));
   wrapMethod(scope, 'requestIdleCallback', (_, [callback]) =>

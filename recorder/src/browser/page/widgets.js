@@ -49,10 +49,10 @@ function showList(select) {
   const rows = [...all].filter((row) => getComputedStyle(row).display !== 'none');
   const anchor = select.getBoundingClientRect();
   const rowsIn = (/** @type {number} */ room) => Math.max(1, Math.min(rows.length, LIST_MAX_ROWS, Math.floor(room / LIST_ROW_HEIGHT)));
-  const [below, above] = [rowsIn(innerHeight - anchor.bottom), rowsIn(anchor.top)];
+  const [below, above] = [rowsIn(viewHeight() - anchor.bottom), rowsIn(anchor.top)];
   const height = Math.max(below, above) * LIST_ROW_HEIGHT;
-  const width = Math.min(innerWidth, Math.max(anchor.width, ...rows.map(({ label }) => label.length * 7 + 32)));
-  const [x, y] = [Math.max(0, Math.min(anchor.left, innerWidth - width)), below >= above ? anchor.bottom : anchor.top - height];
+  const width = Math.min(viewWidth(), Math.max(anchor.width, ...rows.map(({ label }) => label.length * 7 + 32)));
+  const [x, y] = [Math.max(0, Math.min(anchor.left, viewWidth() - width)), below >= above ? anchor.bottom : anchor.top - height];
   const box = new DOMRect(Math.round(x), Math.round(y), Math.round(width), height);
   openList = { select, rows, active: 0, first: 0, box, typed: '' };
   activate(Math.max(0, rows.indexOf(select.selectedOptions[0])));
@@ -146,6 +146,11 @@ function onListWheel(event) {
 }
 
 /** @param {KeyboardEvent} event */
+function opensList({ key, altKey }) {
+  return [' ', 'Enter', 'F4'].includes(key) || (altKey && ['ArrowDown', 'ArrowUp'].includes(key));
+}
+
+/** @param {KeyboardEvent} event */
 function onWidgetKey(event) {
   if (!event.isTrusted) return;
   const { key } = event;
@@ -153,8 +158,7 @@ function onWidgetKey(event) {
   if (!openList) {
     hideOverlay();
     const element = focusedElement();
-    const opens = [' ', 'Enter', 'F4'].includes(key) || (event.altKey && ['ArrowDown', 'ArrowUp'].includes(key));
-    if (opens && hasNativeList(element)) insteadOfDefault(event, () => showList(element));
+    if (opensList(event) && hasNativeList(element)) insteadOfDefault(event, () => showList(element));
     return;
   }
   const { rows, active } = openList;
@@ -207,6 +211,6 @@ function watchWidgets() {
   listen(scope, 'keydown', onWidgetKey);
   listen(scope, 'invalid', onInvalid);
   // A wheel listener takes scrolling off the compositor, so there is one only while it is needed.
-  if (overlay.host?.isConnected) addEventListener('wheel', onListWheel, { capture: true, passive: false });
-  else removeEventListener('wheel', onListWheel, { capture: true });
+  if (overlay.host?.isConnected) apply(nativeListen, scope, ['wheel', onListWheel, { capture: true, passive: false }]);
+  else apply(nativeUnlisten, scope, ['wheel', onListWheel, true]);
 }

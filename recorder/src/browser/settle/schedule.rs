@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reenact_store::event::{Input, Notice};
+use reenact_store::event::{ExchangeId, Input, Notice};
 
 use crate::{Result, Schedule, browser::Browser};
 
@@ -12,7 +12,7 @@ const PATIENCE_ONCE_DIVERGED: Duration = Duration::from_millis(100);
 
 impl Browser {
     pub(in crate::browser) async fn settle_by(&mut self, schedule: &Schedule) -> Result<()> {
-        self.follow(&schedule.after).await?;
+        self.follow(&schedule.after, &schedule.abandoned_after).await?;
         for &exchange in &schedule.requests {
             if !self.await_request(exchange, self.patience()).await? {
                 self.diverge("a request that the page made".into());
@@ -29,17 +29,16 @@ impl Browser {
         Ok(())
     }
 
-    pub(in crate::browser) async fn follow(&mut self, inputs: &[Input]) -> Result<()> {
-        for (index, input) in inputs.iter().enumerate() {
-            let input = match (input, inputs.get(index + 1)) {
-                // A whole response cannot be made to break off, but the page sees no more than that it failed.
-                (&Input::Response { exchange, .. }, Some(&Input::StreamEnd { exchange: cut, .. }))
-                    if cut == exchange =>
-                {
-                    Input::Failure { exchange, reason: "the response broke off".into() }
-                }
-                _ => input.clone(),
-            };
+    pub(in crate::browser) async fn follow(
+        &mut self,
+        inputs: &[Input],
+        abandoned: &[(usize, ExchangeId)],
+    ) -> Result<()> {
+        for index in 0..=inputs.len() {
+            for &(_, exchange) in abandoned.iter().filter(|&&(place, _)| place == index) {
+                self.await_request(exchange, self.patience()).await?;
+            }
+            let Some(input) = inputs.get(index).cloned() else { break };
             if self.pace.has_diverged {
                 // The logged order of the page's own work no longer applies, so that goes ahead as it comes.
                 if matches!(input, Input::RealmStarted { .. } | Input::Release { .. } | Input::Reached { .. }) {
