@@ -62,9 +62,7 @@ impl RecordedDecider {
                     Event::Request(request) if !self.cancelled.contains(&request.exchange) => {
                         schedule.requests.push(request.exchange);
                     }
-                    Event::Request(request)
-                        if request.source != AnswerSource::Missing && self.repeated.contains(&request.exchange) =>
-                    {
+                    Event::Request(request) if self.repeated.contains(&request.exchange) => {
                         abandoned.push((inputs.len(), request.exchange));
                     }
                     _ => {}
