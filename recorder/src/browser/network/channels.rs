@@ -1,8 +1,10 @@
 //! Streams and sockets, which interception cannot see into. The page scripts report on them instead.
 
+use std::time::Instant;
+
 use reenact_store::event::{AnswerSource, Event, ExchangeId, Input, Notice, Request, RequestKind};
 
-use super::{Channel, Network, loads::End};
+use super::{Channel, Network, loads::End, may_be_heartbeat};
 use crate::{
     Result,
     browser::{Browser, page::Report, realms::RealmId},
@@ -11,6 +13,14 @@ use crate::{
 impl Network {
     pub fn close_channels(&mut self, is_gone: impl Fn(&RealmId) -> bool) {
         self.open.retain(|exchange| !matches!(&exchange.channel, Channel::Stream(Some(realm)) | Channel::Socket { realm, .. } if is_gone(realm)));
+    }
+
+    /// A message sent on a socket holds the step as a request does, until that socket has once left one unanswered.
+    fn await_answer(&mut self, id: ExchangeId) {
+        let is_silent = self.get(id).is_some_and(|exchange| self.long_polls.contains(exchange.without_query()));
+        if let Some(exchange) = self.get_mut(id).filter(|_| !is_silent) {
+            (exchange.holds_step, exchange.since, exchange.patience) = (true, Instant::now(), super::ANSWER_PATIENCE);
+        }
     }
 
     fn socket_index(&self, owner: &RealmId, number: u32) -> Option<usize> {
@@ -67,6 +77,9 @@ impl Browser {
             Report::SocketSent { socket, data } => {
                 if let Some(exchange) = network.socket(&realm, socket) {
                     let message = data.into();
+                    if !may_be_heartbeat(&message) && self.world.is_live() {
+                        network.await_answer(exchange);
+                    }
                     let is_known = self.world.hear(exchange, &message, self.moment.step);
                     self.log.append(Event::Notice(Notice::SocketSent { exchange, message }));
                     if let Some(open) = network.get(exchange).filter(|_| !is_known) {

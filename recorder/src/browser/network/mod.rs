@@ -21,6 +21,8 @@ use crate::{Result, Route};
 
 /// How long a step waits for a request. One that outlasts this is taken for a long poll, and so are its like.
 const REQUEST_PATIENCE: Duration = Duration::from_secs(5);
+/// How long it waits for an answer to a message on a socket, as many get none.
+const ANSWER_PATIENCE: Duration = Duration::from_millis(1500);
 /// A socket message this short may be a heartbeat.
 const PING_BYTES: usize = 64;
 
@@ -59,6 +61,7 @@ struct Exchange {
     since: Instant,
     /// Whether the present step waits for it.
     holds_step: bool,
+    patience: Duration,
     /// A live response whose body is still to be read.
     head: Option<ResponseHead>,
     is_undecided: bool,
@@ -136,12 +139,17 @@ impl Network {
             asked_url,
             since: Instant::now(),
             holds_step: true,
+            patience: REQUEST_PATIENCE,
             head: None,
             is_undecided: false,
         };
         exchange.holds_step = !self.long_polls.contains(exchange.without_query());
         self.open.push(exchange);
         self.next_id - 1
+    }
+
+    pub fn holds_step(&self, id: ExchangeId) -> bool {
+        self.get(id).is_some_and(|exchange| exchange.holds_step)
     }
 
     pub fn is_logged(&self, id: ExchangeId) -> bool {
@@ -162,7 +170,7 @@ impl Network {
         for exchange in self.open.iter_mut().filter(|exchange| exchange.holds_step) {
             let is_essential =
                 matches!(exchange.request.kind, RequestKind::Document | RequestKind::Script | RequestKind::Stylesheet);
-            if !is_essential && exchange.since.elapsed() > REQUEST_PATIENCE {
+            if !is_essential && exchange.since.elapsed() > exchange.patience {
                 exchange.holds_step = false;
                 self.long_polls.insert(exchange.without_query().to_owned());
             }
@@ -194,8 +202,7 @@ impl Network {
     /// Whether a socket's server may be waiting for a sign of life. Some hang up after two seconds without one.
     pub fn is_pinged(&self) -> bool {
         self.arrivals.iter().any(|input| match input {
-            Input::Socket { event: SocketEvent::Message(SocketMessage::Text(text)), .. } => text.len() <= PING_BYTES,
-            Input::Socket { event: SocketEvent::Message(SocketMessage::Binary(data)), .. } => data.len() <= PING_BYTES,
+            Input::Socket { event: SocketEvent::Message(message), .. } => may_be_heartbeat(message),
             _ => false,
         })
     }
@@ -210,6 +217,13 @@ impl Network {
 
     pub fn has_unanswerable(&self) -> bool {
         self.open.iter().any(|exchange| exchange.request.source == AnswerSource::Missing)
+    }
+}
+
+fn may_be_heartbeat(message: &SocketMessage) -> bool {
+    match message {
+        SocketMessage::Text(text) => text.len() <= PING_BYTES,
+        SocketMessage::Binary(data) => data.len() <= PING_BYTES,
     }
 }
 

@@ -180,6 +180,7 @@ impl Browser {
         }
         // A server may answer a request on an open socket, and one message of an answer is often followed by more.
         let may_be_followed = match &input {
+            Input::Socket { exchange, .. } if self.network.holds_step(*exchange) => true,
             Input::Socket { event: SocketEvent::Open { .. }, .. } => true,
             Input::Chunk { .. } | Input::Socket { .. } => self.pace.lingering().is_some(),
             Input::Response { exchange, .. } => self.network.may_be_answered_on_channel(*exchange),
