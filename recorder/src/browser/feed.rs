@@ -42,7 +42,7 @@ impl Browser {
                 self.realms.start(&realm);
                 (realm, Operation::Settle)
             }
-            Input::Release { realm, source } => (realm, Operation::Release { source, patience }),
+            Input::Release { realm, source, count } => (realm, Operation::Release { source, count, patience }),
             Input::Reached { realm, milestones } if realm == WHOLE_BROWSER => {
                 self.pace.logged_milestones = milestones;
                 return self.settle_documents().await.map(|()| true);

@@ -44,7 +44,7 @@ pub async fn launch(
 ) -> Result<Box<dyn Computer>> {
     let executable = detect::find(&options)?;
     let files = Files::offering(&options.uploads)?;
-    let proxy = Proxy::start(options.network.clone(), world.has_network(), |_, _| {})?;
+    let proxy = Proxy::start(options.network.clone(), world.has_network())?;
     let arguments = flags::for_run(&options, &setup, executable.kind, &proxy.server());
     // Service workers can have a process to themselves, which no page's time zone override reaches.
     let (process, pipe) = Process::spawn(&executable, &arguments, &[("TZ", &setup.timezone)])

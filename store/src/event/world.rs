@@ -104,10 +104,11 @@ pub enum Input {
     RealmStarted {
         realm: String,
     },
-    /// The next held result of `source`, such as a worker's message, goes to the realm's scripts.
+    /// The next `count` held results of `source`, such as a worker's messages, go to the realm's scripts.
     Release {
         realm: String,
         source: String,
+        count: u32,
     },
     /// The realm has seen this many events that cannot be held, such as `load` and `popstate`.
     Reached {

@@ -21,7 +21,7 @@ function currentStatus(missed = false) {
     timerIn: finite((timerQueue[0]?.due ?? Infinity) - clock.now),
     holdFor: finite(Math.min(nextHoldingTimer(), inDocument ? timeToAnimationsEnd() : Infinity)),
     wantsFrame: frameRequests.size > 0,
-    ready: realm.isLeaving ? null : (heldResults[0]?.source ?? null),
+    ready: realm.isLeaving ? null : firstHeld(),
     pending: progress.pending,
     busy: progress.busy + historyMoves + Number(isClosed() ?? 0),
     milestones: progress.milestones,
@@ -47,7 +47,10 @@ async function perform(operation, moment) {
       await runFrameRequests();
       return true;
     case 'release':
-      return release(operation.source, operation.patience);
+      for (let left = operation.count; left > 0 && !realm.isLeaving; left--) {
+        if (!(await release(operation.source, operation.patience))) return false;
+      }
+      return true;
     case 'reach':
       return progressUntil(() => progress.milestones >= operation.milestones, operation.patience);
     case 'chunk':

@@ -38,6 +38,13 @@ async function progressUntil(condition, ms) {
   return condition();
 }
 
+/** The source of the result that came first, and how many came from it in a row. @returns {[string, number] | null} */
+function firstHeld() {
+  const [first] = heldResults;
+  const other = heldResults.findIndex(({ source }) => source !== first.source);
+  return first ? [first.source, other < 0 ? heldResults.length : other] : null;
+}
+
 /** @param {string} source @param {number} patience */
 async function release(source, patience) {
   const position = () => heldResults.findIndex((held) => held.source === source);

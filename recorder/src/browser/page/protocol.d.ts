@@ -28,7 +28,7 @@ type SocketNews =
 
 type Operation =
   | { type: 'settle' | 'tick' }
-  | { type: 'release'; source: string; patience: number }
+  | { type: 'release'; source: string; count: number; patience: number }
   | { type: 'reach'; milestones: number; patience: number }
   | { type: 'chunk'; exchange: number; data: string }
   | { type: 'streamEnd'; exchange: number; complete: boolean }
@@ -55,8 +55,8 @@ interface RealmStatus {
   /** Milliseconds to the next timer, frame or end of an animation that the step should wait for. */
   holdFor: number | null;
   wantsFrame: boolean;
-  /** The source of the held result that came first. */
-  ready: string | null;
+  /** The source of the held result that came first, and how many came from it in a row. */
+  ready: [string, number] | null;
   /** Work under way whose result will be held. */
   pending: number;
   /** Work under way that ends in a milestone. */

@@ -25,7 +25,7 @@ impl Moment {
 pub enum Operation {
     Settle,
     Tick,
-    Release { source: String, patience: u128 },
+    Release { source: String, count: u32, patience: u128 },
     Reach { milestones: u32, patience: u128 },
     Chunk { exchange: ExchangeId, data: Base64 },
     StreamEnd { exchange: ExchangeId, complete: bool },
@@ -91,7 +91,7 @@ pub struct Status {
     pub timer_in: Option<u64>,
     pub hold_for: Option<u64>,
     pub wants_frame: bool,
-    pub ready: Option<String>,
+    pub ready: Option<(String, u32)>,
     pub pending: u32,
     pub busy: u32,
     pub milestones: u32,

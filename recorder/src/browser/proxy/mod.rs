@@ -46,22 +46,16 @@ pub struct Proxy {
 }
 
 impl Proxy {
-    /// `on_blocked` gets `host:port` and the reason for each connection that `policy` refuses. Unless `live`, every
-    /// connection is refused and none is reported, because a browser also connects on mere speculation.
+    /// Unless `live`, every connection is refused.
     ///
     /// # Panics
     /// Outside a Tokio runtime.
-    pub fn start(
-        policy: NetworkPolicy,
-        live: bool,
-        on_blocked: impl Fn(String, String) + Send + Sync + 'static,
-    ) -> Result<Self> {
+    pub fn start(policy: NetworkPolicy, live: bool) -> Result<Self> {
         policy.validate_hosts()?;
         let upstream = policy.upstream_proxy.as_ref().map(Upstream::parse).transpose()?;
         let (listener, address) = listen()
             .map_err(|error| Error::Setup(format!("cannot open a loopback port for the browser's proxy: {error}")))?;
-        let gate =
-            Arc::new(Gate { policy, live, upstream, on_blocked: Box::new(on_blocked), failures: Mutex::default() });
+        let gate = Arc::new(Gate { policy, live, upstream, failures: Mutex::default() });
         let accepting = tokio::spawn(accept(listener, gate.clone())).abort_handle();
         Ok(Self { address, gate, accepting })
     }
@@ -103,7 +97,7 @@ struct Gate {
     policy: NetworkPolicy,
     live: bool,
     upstream: Option<Upstream>,
-    on_blocked: Box<dyn Fn(String, String) + Send + Sync>,
+
     failures: Mutex<HashMap<Endpoint, String>>,
 }
 
@@ -121,7 +115,6 @@ impl Gate {
             return Err(OFFLINE.to_owned());
         }
         if let Some(reason) = self.policy.refusal_at(&destination.host.to_string(), destination.port) {
-            (self.on_blocked)(destination.to_string(), reason.clone());
             return Err(reason);
         }
         match &self.upstream {

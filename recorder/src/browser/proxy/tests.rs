@@ -30,7 +30,7 @@ fn closed_port() -> (tokio::net::TcpSocket, u16) {
 }
 
 fn start(policy: NetworkPolicy) -> Proxy {
-    Proxy::start(policy, true, |_, _| {}).unwrap()
+    Proxy::start(policy, true).unwrap()
 }
 
 fn through(upstream: &str) -> NetworkPolicy {
@@ -89,13 +89,12 @@ async fn bytes_pass_unchanged_both_ways_under_every_name_of_loopback() {
 #[tokio::test]
 async fn a_host_that_is_not_allowed_is_reported_and_never_reached() {
     let (listener, port) = server();
-    let (report, reports) = mpsc::channel();
     let policy = NetworkPolicy { allowed_hosts: vec!["shop.localhost".into()], ..NetworkPolicy::default() };
-    let proxy = Proxy::start(policy, true, move |place, reason| report.send((place, reason)).unwrap()).unwrap();
+    let reason = policy.refusal("ads.localhost").unwrap();
+    let proxy = Proxy::start(policy, true).unwrap();
 
     assert!(connect(&proxy, "ads.localhost", port).await.is_none());
-    let (place, reason) = reports.try_recv().unwrap();
-    assert_eq!(place, format!("ads.localhost:{port}"));
+
     assert_eq!(proxy.failure("ads.localhost", port), Some(reason));
     assert_never_reached(listener);
 }
@@ -104,7 +103,7 @@ async fn a_host_that_is_not_allowed_is_reported_and_never_reached() {
 async fn offline_it_reaches_neither_a_site_nor_an_upstream() {
     let (listener, port) = server();
     for policy in [NetworkPolicy::default(), through(&format!("http://127.0.0.1:{port}"))] {
-        let proxy = Proxy::start(policy, false, |_, _| {}).unwrap();
+        let proxy = Proxy::start(policy, false).unwrap();
         assert!(connect(&proxy, "127.0.0.1", port).await.is_none());
         assert_eq!(proxy.failure("127.0.0.1", port).as_deref(), Some(OFFLINE));
     }
@@ -216,6 +215,6 @@ async fn an_upstream_that_is_down_is_told_from_a_site_that_is() {
 
 #[tokio::test]
 async fn an_upstream_of_another_kind_is_refused_without_showing_its_password() {
-    let error = Proxy::start(through("ftp://ann:hunter2@127.0.0.1"), true, |_, _| {}).err().unwrap().to_string();
+    let error = Proxy::start(through("ftp://ann:hunter2@127.0.0.1"), true).err().unwrap().to_string();
     assert!(error.contains("socks5://") && !error.contains("hunter2"), "{error}");
 }

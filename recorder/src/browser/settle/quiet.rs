@@ -223,9 +223,10 @@ impl Browser {
     }
 
     fn next_release(&self) -> Option<Input> {
-        self.realms
-            .started()
-            .find_map(|realm| Some(Input::Release { realm: realm.name.clone(), source: realm.status.ready.clone()? }))
+        self.realms.started().find_map(|realm| {
+            let (source, count) = realm.status.ready.clone()?;
+            Some(Input::Release { realm: realm.name.clone(), source, count })
+        })
     }
 
     fn statuses(&self) -> impl Iterator<Item = &Status> {

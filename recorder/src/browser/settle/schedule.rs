@@ -68,7 +68,7 @@ impl Browser {
 fn expectation(input: &Input) -> String {
     match input {
         Input::RealmStarted { realm } => format!("the start of a document or worker ({realm})"),
-        Input::Release { realm, source } => format!("a result from another thread ({source} in {realm})"),
+        Input::Release { realm, source, .. } => format!("a result from another thread ({source} in {realm})"),
         Input::Reached { realm, .. } => format!("a load, dialog, download or storage event (in {realm})"),
         Input::Files { .. } => "a file chooser".into(),
         _ => "a request that the page made".into(),
