@@ -260,6 +260,8 @@ impl Browser {
         if !info.url.starts_with("devtools:") && !info.url.starts_with("chrome-extension:") {
             self.tell(&session, &runtime::EnableParams::default());
             self.tell(&session, &runtime::AddBindingParams::new(page::BINDING));
+            // Otherwise every error that a page makes, thrown or not, has its whole stack taken.
+            self.tell(&session, &runtime::SetMaxCallStackSizeToCaptureParams::new(0));
             // Bodies are taken from interception, so the inspector need keep none.
             let no_bodies = network::EnableParams {
                 max_total_buffer_size: Some(0),

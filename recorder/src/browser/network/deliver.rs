@@ -54,7 +54,11 @@ impl Browser {
                 browser.network.loads.ending(load).is_some() || browser.tabs.holds_worker_loaded_by(load)
             }),
         };
-        if !self.wait_for_page(CONSUME_PATIENCE, is_consumed).await? {
+        let ahead = std::mem::take(&mut self.network.answered_ahead);
+        let are_all_consumed = |browser: &Self| {
+            is_consumed(browser) && ahead.iter().all(|load| browser.network.loads.ending(load).is_some())
+        };
+        if !self.wait_for_page(CONSUME_PATIENCE, are_all_consumed).await? {
             tracing::warn!("the page never took the answer to exchange {id}");
         }
         let ending = load_id.and_then(|load| self.network.loads.ending(&load));
@@ -69,9 +73,24 @@ impl Browser {
             self.realms.started().find(|realm| realm.frame.is_none() && realm.id.session == ending.session)
         });
         if let Some(realm) = worker.or_else(|| self.realms.in_frame(frame.as_ref()?)).map(|realm| realm.id.clone()) {
-            self.operate(&realm, &Operation::Settle).await?;
+            self.operate(&realm, &Operation::Consume).await?;
         }
         Ok(())
+    }
+
+    /// Answers without waiting for the page, if the `next` answer cannot overtake this one in any way that shows.
+    pub(in crate::browser) fn deliver_ahead(&mut self, input: &Input, next: &Input) -> Result<bool> {
+        let frame_of = |input: &Input| {
+            let Input::Response { exchange, head: ResponseHead { status: 200, .. }, .. } = input else { return None };
+            let load = self.network.get(*exchange).filter(|_| self.network.is_logged(*exchange))?.load_id()?;
+            self.network.loads.frame_if_in_order(load)
+        };
+        let frame = frame_of(input).filter(|&frame| frame_of(next) == Some(frame));
+        let is_parsing = frame.and_then(|frame| self.realms.in_frame(frame)).is_some_and(|realm| realm.status.parsing);
+        let Some(id) = input.exchange().filter(|_| is_parsing) else { return Ok(false) };
+        let receipt = self.answer(id, input.clone())?;
+        self.network.answered_ahead.extend(receipt.and_then(|receipt| receipt.load_id));
+        Ok(true)
     }
 
     /// A thread that waits for a synchronous request cannot come to rest, so it is answered out of turn. Nothing runs

@@ -29,6 +29,8 @@ pub struct Load {
     since: Instant,
     /// While paused, it is the exchange that the step waits for.
     is_paused: bool,
+    /// A script or style sheet that the parser stops for. These take effect in the document's order, whenever they come.
+    is_in_order: bool,
     /// Answered by a service worker or from memory.
     is_local: bool,
 }
@@ -57,6 +59,8 @@ pub struct Started {
     request: StartedRequest,
     #[serde(default)]
     r#type: String,
+    #[serde(default)]
+    render_blocking_behavior: String,
 }
 
 #[derive(Deserialize)]
@@ -117,6 +121,11 @@ impl Loads {
         self.under_way.get(id).is_some_and(|load| load.is_xhr)
     }
 
+    /// The frame of a load that takes effect in its document's order.
+    pub(super) fn frame_if_in_order(&self, id: &str) -> Option<&str> {
+        self.under_way.get(id).filter(|load| load.is_in_order)?.frame.as_deref()
+    }
+
     pub(super) fn set_paused(&mut self, id: &str, is_paused: bool) {
         if let Some(load) = self.under_way.get_mut(id) {
             (load.is_paused, load.since) = (is_paused, Instant::now());
@@ -150,7 +159,14 @@ impl Loads {
 
 impl Browser {
     pub(in crate::browser) fn on_load_started(&mut self, session: &str, started: Started) {
-        let Started { request_id, loader_id, frame_id, request: StartedRequest { url }, r#type } = started;
+        let Started {
+            request_id,
+            loader_id,
+            frame_id,
+            request: StartedRequest { url },
+            r#type,
+            render_blocking_behavior,
+        } = started;
         if let ("Document", Some(frame)) = (r#type.as_str(), &frame_id) {
             self.on_document_requested(frame);
         }
@@ -172,6 +188,7 @@ impl Browser {
                 is_xhr,
                 since: Instant::now(),
                 is_paused,
+                is_in_order: matches!(render_blocking_behavior.as_str(), "Blocking" | "InBodyParserBlocking"),
                 is_local,
             };
             self.network.loads.under_way.insert(request_id, load);

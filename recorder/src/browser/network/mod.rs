@@ -45,6 +45,8 @@ pub struct Network {
     /// The browser checks these for updates on a real timer, and is told each time that nothing has changed.
     service_worker_scripts: HashMap<String, Option<Input>>,
     challenged: HashSet<String>,
+    /// Loads that were answered and not yet waited for.
+    answered_ahead: Vec<String>,
     /// The first URL of each redirect chain, by the hop that was last answered.
     redirects: HashMap<String, String>,
     /// While set, every request gets an empty page and none is logged.
@@ -112,6 +114,7 @@ impl Network {
             unopened: HashMap::new(),
             service_worker_scripts: HashMap::new(),
             challenged: HashSet::new(),
+            answered_ahead: Vec::new(),
             redirects: HashMap::new(),
             is_staged: false,
         }

@@ -26,6 +26,7 @@ function currentStatus(missed = false) {
     busy: progress.busy + historyMoves + Number(isClosed() ?? 0),
     milestones: progress.milestones,
     drawable: !inDocument || isDrawable(),
+    parsing: isParsing(),
     passwordField: focused && isPassword(focused) ? focused.getAttribute('name') || focused.id : null,
   };
 }
@@ -81,7 +82,9 @@ async function operate(operation, moment) {
   let succeeded = true;
   if (runsCallbacks) {
     succeeded = await perform(operation, moment);
-    if (operation.type !== 'settle' || isBusy() || timerQueue[0]?.due <= clock.now) await runTimers(clock.now);
+    const isPlain = operation.type === 'settle' || operation.type === 'consume';
+    const hasTimers = timerQueue[0]?.due <= clock.now && !(operation.type === 'consume' && isParsing());
+    if (!isPlain || isBusy() || hasTimers) await runTimers(clock.now);
   }
   if (inDocument) tendDocument();
   return currentStatus(!succeeded);

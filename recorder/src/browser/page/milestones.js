@@ -50,9 +50,16 @@ function endHistoryMove() {
   announceProgress();
 }
 
+let hasParsed = false;
+
+function isParsing() {
+  return inDocument && !hasParsed && document.readyState !== 'complete';
+}
+
 /** @param {Event} event */
 function countDocumentEvent(event) {
   if (!event.isTrusted) return;
+  hasParsed ||= event.type === 'DOMContentLoaded';
   if (event.type === 'popstate') historyMoves = 0;
   milestone();
 }

@@ -27,7 +27,7 @@ type SocketNews =
   | { type: 'close'; code: number; reason: string; clean: boolean };
 
 type Operation =
-  | { type: 'settle' | 'tick' }
+  | { type: 'settle' | 'consume' | 'tick' }
   | { type: 'release'; source: string; count: number; patience: number }
   | { type: 'reach'; milestones: number; patience: number }
   | { type: 'chunk'; exchange: number; data: string }
@@ -64,6 +64,8 @@ interface RealmStatus {
   milestones: number;
   /** False while the document may still be waiting for what blocks its first frame. */
   drawable: boolean;
+  /** True until `DOMContentLoaded`. */
+  parsing: boolean;
   /** The focused password field's name. */
   passwordField: string | null;
 }

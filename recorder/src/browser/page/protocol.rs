@@ -24,12 +24,30 @@ impl Moment {
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum Operation {
     Settle,
+    /// As `Settle`, but timers wait while the document is being parsed.
+    Consume,
     Tick,
-    Release { source: String, count: u32, patience: u128 },
-    Reach { milestones: u32, patience: u128 },
-    Chunk { exchange: ExchangeId, data: Base64 },
-    StreamEnd { exchange: ExchangeId, complete: bool },
-    Socket { socket: u32, event: SocketNews },
+    Release {
+        source: String,
+        count: u32,
+        patience: u128,
+    },
+    Reach {
+        milestones: u32,
+        patience: u128,
+    },
+    Chunk {
+        exchange: ExchangeId,
+        data: Base64,
+    },
+    StreamEnd {
+        exchange: ExchangeId,
+        complete: bool,
+    },
+    Socket {
+        socket: u32,
+        event: SocketNews,
+    },
 }
 
 #[derive(Debug, Deserialize)]
@@ -96,6 +114,7 @@ pub struct Status {
     pub busy: u32,
     pub milestones: u32,
     pub drawable: bool,
+    pub parsing: bool,
     pub password_field: Option<String>,
 }
 

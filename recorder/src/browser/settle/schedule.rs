@@ -45,6 +45,10 @@ impl Browser {
                     continue;
                 }
                 self.hand_over_all().await?;
+            } else if let Some(next) = inputs.get(index + 1)
+                && self.deliver_ahead(&input, next)?
+            {
+                continue;
             }
             let expected = expectation(&input);
             if !self.feed(input, self.patience()).await? {
