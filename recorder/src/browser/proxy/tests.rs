@@ -1,7 +1,5 @@
 //! The proxy against servers and upstream proxies on loopback ports.
 
-use std::sync::mpsc;
-
 use fast_socks5::{
     client::{Config, Socks5Stream},
     util::target_addr::TargetAddr,

@@ -253,7 +253,9 @@ impl Browser {
             .filter(|_| !self.is_active_tab_navigating())
             .map(|ms| Duration::from_millis(ms).max(PACED_TICK));
         let owed = settling.clock.elapsed();
-        match due.map(|due| due.saturating_sub(owed)) {
+        // Answers that follow each other closely are better not parted by a tick, which a replay would have to repeat.
+        let lull = PACED_TICK.saturating_sub(settling.last_progress.elapsed());
+        match due.map(|due| due.saturating_sub(owed).max(lull)) {
             Some(Duration::ZERO) => self.tick(owed.as_millis() as u64, settling).await,
             remaining => {
                 self.wait_for_news(seen, remaining.map_or(pause, |remaining| remaining.min(pause))).await.map(drop)
