@@ -4,7 +4,7 @@
 
 use std::collections::HashSet;
 
-use rusqlite::{Connection, OptionalExtension, Params, params};
+use rusqlite::{Connection, MAIN_DB, OptionalExtension, Params, ToSql, blob::ZeroBlob, params};
 
 use super::{Tables, runs};
 use crate::{
@@ -12,12 +12,28 @@ use crate::{
     format::content::{Codec, Stored},
 };
 
+/// Larger data is streamed, because SQLite copies a whole value once to read it and twice to write it.
+const MAX_COPIED_BYTES: usize = 4 << 20;
+
 pub fn get(db: &Connection, tables: Tables, hash: Hash) -> Result<Option<Stored>, Fault> {
-    let sql = format!("SELECT base, codec, checksum, data FROM {} WHERE hash = ?", tables.name("contents"));
+    let table = tables.name("contents");
+    let sql = format!(
+        "SELECT base, codec, checksum, iif(length(data) <= {MAX_COPIED_BYTES}, data, NULL), key
+         FROM {table} WHERE hash = ?"
+    );
     let mut statement = db.prepare_cached(&sql)?;
     let mut rows = statement.query([hash.0])?;
     let Some(row) = rows.next()? else { return Ok(None) };
-    let (base, checksum, data): (Option<_>, [u8; 8], Vec<u8>) = (row.get(0)?, row.get(2)?, row.get(3)?);
+    let (base, checksum): (Option<_>, [u8; 8]) = (row.get(0)?, row.get(2)?);
+    let data = match row.get::<_, Option<Vec<u8>>>(3)? {
+        Some(data) => data,
+        None => {
+            let large = db.blob_open(MAIN_DB, table.as_str(), "data", row.get(4)?, true)?;
+            let mut data = vec![0; large.len()];
+            large.read_at_exact(&mut data, 0)?;
+            data
+        }
+    };
     Codec::from_number(row.get(1)?)
         .map(|codec| Some(Stored { hash, base: base.map(Hash), codec, data: data.into() }))
         .filter(|stored| stored.as_ref().is_some_and(|stored| stored.checksum() == checksum))
@@ -67,19 +83,19 @@ pub fn lineage(
 
 /// Adds a row, or gives the one with the same hash another form.
 pub fn put(db: &Connection, tables: Tables, stored: &Stored) -> Result<(), Fault> {
+    let table = tables.name("contents");
     let sql = format!(
-        "INSERT INTO {}(hash, base, codec, checksum, data) VALUES (?1, ?2, ?3, ?4, ?5)
-         ON CONFLICT(hash) DO UPDATE SET base = ?2, codec = ?3, checksum = ?4, data = ?5",
-        tables.name("contents")
+        "INSERT INTO {table}(hash, base, codec, checksum, data) VALUES (?1, ?2, ?3, ?4, ?5)
+         ON CONFLICT(hash) DO UPDATE SET base = ?2, codec = ?3, checksum = ?4, data = ?5"
     );
-    let base = stored.base.map(|base| base.0);
-    db.prepare_cached(&sql)?.execute(params![
-        stored.hash.0,
-        base,
-        stored.codec as u8,
-        stored.checksum(),
-        &*stored.data
-    ])?;
+    let (base, is_large) = (stored.base.map(|base| base.0), stored.data.len() > MAX_COPIED_BYTES);
+    let data: &dyn ToSql = if is_large { &ZeroBlob(stored.data.len() as u64) } else { &&*stored.data };
+    db.prepare_cached(&sql)?.execute(params![stored.hash.0, base, stored.codec as u8, stored.checksum(), data])?;
+    if is_large {
+        let key =
+            db.query_row(&format!("SELECT key FROM {table} WHERE hash = ?"), [stored.hash.0], |row| row.get(0))?;
+        db.blob_open(MAIN_DB, table.as_str(), "data", key, false)?.write_at(&stored.data, 0)?;
+    }
     Ok(())
 }
 

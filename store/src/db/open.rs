@@ -35,7 +35,7 @@ pub fn open_to_read(path: &Path) -> Result<(Connection, PathBuf), Fault> {
         Err(Fault::ReadOnly | Fault::Io(_)) => open("immutable=1", ""),
         other => other,
     }?;
-    Ok((db, path))
+    check_schema(&db).map(|()| (db, path))
 }
 
 /// Opens a log for writing, and makes it first if the file is missing or empty.
@@ -159,6 +159,16 @@ fn check_format(db: &Connection) -> Result<(), Fault> {
         (APPLICATION_ID, _) => Err(Fault::Damaged("its format number is invalid".into())),
         _ => Err(Fault::NotALog),
     }
+}
+
+/// A computed column could make gigabytes of a tiny file.
+fn check_schema(db: &Connection) -> Result<(), Fault> {
+    let sql = "SELECT lower(coalesce(group_concat(sql, ' '), '')) FROM sqlite_schema";
+    let schema: String = db.query_row(sql, [], |row| row.get(0))?;
+    if schema.split(|c: char| !c.is_ascii_alphabetic()).any(|word| matches!(word, "as" | "default" | "check")) {
+        return Err(Fault::Damaged("its tables are not those of a log".into()));
+    }
+    Ok(())
 }
 
 /// For the few operations in which SQLite does not wait for a lock by itself.

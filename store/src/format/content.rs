@@ -6,6 +6,10 @@ use super::{Effort, compress, decompress, patch};
 use crate::{Fault, Hash, Pixels, Result};
 
 pub const MAX_BLOB_BYTES: usize = 900 << 20;
+/// A larger blob is first tried in samples, since compressing an archive or a film only doubles it in memory.
+const MAX_UNSAMPLED_BYTES: usize = 16 << 20;
+const SAMPLES: usize = 16;
+const SAMPLE_BYTES: usize = 128 << 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Codec {
@@ -69,9 +73,9 @@ impl Stored {
             (Content::Blob(bytes), Some((base, Content::Blob(before)))) => {
                 stored(Some(base), Codec::Zstd, compress(bytes, before, effort))
             }
-            (Content::Blob(bytes), _) => match compress(bytes, &[], effort) {
-                data if data.len() < bytes.len() - bytes.len() / 64 => stored(None, Codec::Zstd, data),
-                _ => Self { hash, base: None, codec: Codec::Raw, data: bytes.clone() },
+            (Content::Blob(bytes), _) => match may_shrink(bytes).then(|| shrunk(bytes, effort)).flatten() {
+                Some(data) => stored(None, Codec::Zstd, data),
+                None => Self { hash, base: None, codec: Codec::Raw, data: bytes.clone() },
             },
         }
     }
@@ -99,4 +103,13 @@ impl Stored {
         blake3::Hasher::new().update(&header).update(&self.data).finalize_xof().fill(&mut checksum);
         checksum
     }
+}
+
+fn shrunk(bytes: &[u8], effort: Effort) -> Option<Vec<u8>> {
+    Some(compress(bytes, &[], effort)).filter(|data| data.len() < bytes.len() - bytes.len() / 64)
+}
+
+fn may_shrink(bytes: &[u8]) -> bool {
+    let samples = || bytes.chunks_exact(bytes.len() / SAMPLES).map(|part| &part[..SAMPLE_BYTES]);
+    bytes.len() <= MAX_UNSAMPLED_BYTES || samples().any(|sample| shrunk(sample, Effort::Quick).is_some())
 }

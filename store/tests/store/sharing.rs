@@ -152,3 +152,22 @@ async fn a_rewrite_under_a_reader_is_not_damage() {
     writer.commit().await.unwrap();
     assert_eq!(log.blob(&body).unwrap_err().fault(), Some(&Fault::Rewritten(writer.id().into())));
 }
+
+#[tokio::test]
+async fn a_log_with_a_computed_column_is_refused() {
+    let test = TestLog::new();
+    test.record("shop", []).await;
+    let table = "CREATE TABLE tombstones(removed_unix_ms INT, operator TEXT, id AS/**/(hex(zeroblob(400000000))))";
+    Connection::open(&test.path).unwrap().execute(table, []).unwrap();
+    assert!(reenact_store::Log::open(&test.path).unwrap_err().is_damage());
+}
+
+#[tokio::test]
+async fn large_bodies_are_stored_and_copied_whole() {
+    let (test, copy) = (TestLog::new(), TestLog::new());
+    let bodies = [noise(1, 17 << 20), [noise(2, 5 << 20), vec![0; 12 << 20]].concat()];
+    let id = test.record("large", bodies.iter().map(|body| response(0, &[], body))).await;
+    copy_runs(&test.open(), &[&id], &copy.path, false).unwrap();
+    copy.open().verify(&id).unwrap();
+    assert!(((22 << 20)..(23 << 20)).contains(&copy.size()), "{}", copy.size());
+}
