@@ -5,7 +5,7 @@ use std::ops::Range;
 use reenact_recorder::keys::parse_chord;
 use reenact_store::{
     Run, RunStep,
-    event::{Action, Event, Notice, Scrubbed},
+    event::{Action, Event, Notice, PlaceholderKind, Scrubbed},
 };
 
 use crate::events;
@@ -22,6 +22,8 @@ pub(crate) struct TypedSecret {
     /// In the step's [`typed_text`].
     pub bytes: Range<usize>,
     pub stand_in: String,
+    /// That of its placeholder, if it had one.
+    pub name: Option<String>,
 }
 
 impl<'a> TypedSecrets<'a> {
@@ -41,6 +43,12 @@ impl<'a> TypedSecrets<'a> {
     pub fn in_step(&self, step: &RunStep) -> Vec<TypedSecret> {
         let Some(text) = typed_text(&step.action) else { return Vec::new() };
         let byte = |chars: u32| text.char_indices().nth(chars as usize).map_or(text.len(), |(at, _)| at);
+        let placeholders = step.before.iter().filter_map(|entry| match &entry.event {
+            Event::Placeholder(filled) if filled.kind != PlaceholderKind::Variable => {
+                Some((byte(filled.chars.start)..byte(filled.chars.end), Some(filled.name.clone())))
+            }
+            _ => None,
+        });
         let in_target = step.target.iter().filter(|target| target.is_password);
         let in_target = in_target.map(|_| 0..text.find(['\t', '\r', '\n']).unwrap_or(text.len()));
         let in_fields = step.notices().filter_map(|notice| match notice {
@@ -49,10 +57,11 @@ impl<'a> TypedSecrets<'a> {
         });
         let spelled = self.known.iter().flat_map(|secret| text.match_indices(&secret.stand_in));
         let mut found = Vec::<TypedSecret>::new();
-        for bytes in in_target.chain(in_fields).chain(spelled.map(|(at, spelled)| at..at + spelled.len())) {
+        let unnamed = in_target.chain(in_fields).chain(spelled.map(|(at, spelled)| at..at + spelled.len()));
+        for (bytes, name) in placeholders.chain(unnamed.map(|bytes| (bytes, None))) {
             let is_apart = |other: &TypedSecret| bytes.end <= other.bytes.start || other.bytes.end <= bytes.start;
             if !bytes.is_empty() && found.iter().all(is_apart) {
-                found.push(TypedSecret { stand_in: text[bytes.clone()].to_owned(), bytes });
+                found.push(TypedSecret { stand_in: text[bytes.clone()].to_owned(), name, bytes });
             }
         }
         found.sort_by_key(|secret| secret.bytes.start);

@@ -5,7 +5,7 @@ use std::{collections::HashMap, fmt};
 use reenact_recorder::{describe, model::Prices};
 use reenact_store::{
     Frame, Run, RunStep,
-    event::{Entry, Event, ExchangeId, Input, Notice, Observation, Point, Request, TaskEnd, Usage},
+    event::{AnswerSource, Entry, Event, ExchangeId, Input, Notice, Observation, Point, Request, TaskEnd, Usage},
 };
 use serde::Serialize;
 
@@ -66,6 +66,8 @@ pub struct StateChange {
     pub method: String,
     pub url: String,
     pub status: Option<u16>,
+    /// Whether it went to the site. A replay or an offline fork sends nothing.
+    pub live: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -138,11 +140,11 @@ impl Step {
             Event::Reasoning(text) => self.remarks.push(Remark::Reasoning(text.clone())),
             Event::Message(text) => self.remarks.push(Remark::Message(text.clone())),
             Event::TaskEnded(end) => self.remarks.push(Remark::TaskEnd(ending(end))),
-            Event::Request(Request { exchange, method, url, .. })
+            Event::Request(Request { exchange, method, url, source, .. })
                 if !["GET", "HEAD", "OPTIONS"].contains(&method.as_str()) =>
             {
-                let status = statuses.get(exchange).copied();
-                self.state_changes.push(StateChange { method: method.clone(), url: url.clone(), status });
+                let (status, live) = (statuses.get(exchange).copied(), *source == AnswerSource::Live);
+                self.state_changes.push(StateChange { method: method.clone(), url: url.clone(), status, live });
             }
             Event::Notice(Notice::SocketSent { .. }) => self.socket_messages_sent += 1,
             Event::Notice(Notice::Console { .. }) => {}
@@ -229,7 +231,7 @@ impl fmt::Display for Spending {
 impl fmt::Display for StateChange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let status = self.status.map_or("no answer".to_owned(), |status| status.to_string());
-        write!(f, "{} {} ({status})", self.method, self.url)
+        write!(f, "{} {} ({status}{})", self.method, self.url, if self.live { "" } else { ", offline" })
     }
 }
 

@@ -68,3 +68,15 @@ fn each_line_of_jsonl_has_its_task_and_both_screens() {
     assert_eq!(found, ["Pay.", "click", "frames/0001.png", "frames/0002.png"]);
     assert_eq!((&end["action"], end["remarks"][0]["text"].as_str()), (&Value::Null, Some("Paid.")));
 }
+
+#[test]
+fn a_secret_with_a_placeholder_keeps_its_name() {
+    let placeholder = Placeholder { name: "CARD".into(), kind: PlaceholderKind::Secret, chars: 3..6 };
+    let mut steps = steps(2);
+    (steps[1].before, steps[1].action) =
+        (vec![Event::Placeholder(placeholder)], Action::Type { text: "né 123".into() });
+    let (recording, mut source) = (Logged::recording(steps), Vec::new());
+    export::playwright::write(&recording.log, &recording.run, &mut source).unwrap();
+    let source = String::from_utf8(source).unwrap();
+    assert!(source.contains("type('né ');\n  await page.keyboard.type(secret('CARD'));"), "{source}");
+}

@@ -122,7 +122,10 @@ impl<'a> Script<'a> {
             let filled =
                 std::mem::replace(&mut self.state.filled_password, password_field.filter(|_| done == text.len()));
             if filled.zip(password_field).is_none_or(|(filled, field)| filled.attributes != field.attributes) {
-                let value = self.variable(secret.stand_in);
+                let value = match secret.name {
+                    Some(name) => format!("secret({})", string(&name)),
+                    None => self.variable(secret.stand_in),
+                };
                 self.type_value(&value, &mut field);
             }
         }
