@@ -1,8 +1,12 @@
 //! A run's events, grouped into steps.
 
+use std::collections::HashMap;
+
 use crate::{
     Error, Result, RunStatus,
-    event::{Action, BrowserSetup, Entry, Event, Input, Notice, Observation, Renderer, Request, RunStart, Target},
+    event::{
+        Action, BrowserSetup, Entry, Event, ExchangeId, Input, Notice, Observation, Renderer, Request, RunStart, Target,
+    },
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -79,6 +83,17 @@ impl Run {
             });
         }
         Ok(run)
+    }
+
+    /// The status of each answered request, which may come steps after it.
+    pub fn statuses(&self) -> HashMap<ExchangeId, u16> {
+        let status = |entry: &Entry| match &entry.event {
+            Event::Input(Input::Response { exchange, head, .. } | Input::StreamStart { exchange, head }) => {
+                Some((*exchange, head.status))
+            }
+            _ => None,
+        };
+        self.entries().filter_map(status).collect()
     }
 
     /// Every entry in order, except the steps' own actions and outcomes.

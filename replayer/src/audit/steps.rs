@@ -5,7 +5,7 @@ use std::{collections::HashMap, fmt};
 use reenact_recorder::{describe, model::Prices};
 use reenact_store::{
     Frame, Run, RunStep,
-    event::{AnswerSource, Entry, Event, ExchangeId, Input, Notice, Observation, Point, Request, TaskEnd, Usage},
+    event::{AnswerSource, Entry, Event, ExchangeId, Notice, Observation, Point, Request, TaskEnd, Usage},
 };
 use serde::Serialize;
 
@@ -82,7 +82,7 @@ pub struct Spending {
 }
 
 pub fn of_run(run: &Run, prices: &Prices) -> Vec<Step> {
-    let statuses = statuses(run);
+    let statuses = run.statuses();
     let (mut steps, mut seen, mut asked) = (Vec::new(), None::<&Observation>, None);
     for (recorded, index) in run.steps.iter().map(Some).chain([None]).zip(0..) {
         let saw =
@@ -120,17 +120,6 @@ pub fn of_run(run: &Run, prices: &Prices) -> Vec<Step> {
 pub(super) fn entries_of<'a>(run: &'a Run, step: Option<&'a RunStep>) -> impl Iterator<Item = &'a Entry> {
     let (before, after) = step.map_or((&run.trailing, &[][..]), |step| (&step.before, &step.after));
     before.iter().chain(after)
-}
-
-/// An answer may come steps after its request.
-fn statuses(run: &Run) -> HashMap<ExchangeId, u16> {
-    let status = |entry: &Entry| match &entry.event {
-        Event::Input(Input::Response { exchange, head, .. } | Input::StreamStart { exchange, head }) => {
-            Some((*exchange, head.status))
-        }
-        _ => None,
-    };
-    run.entries().filter_map(status).collect()
 }
 
 impl Step {

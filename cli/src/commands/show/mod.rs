@@ -1,16 +1,13 @@
 mod model_traffic;
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    path::PathBuf,
-};
+use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::{Context, Result};
 use reenact_recorder::describe;
 use reenact_replayer::export::frame_file;
 use reenact_store::{
     Log, Run, RunStep,
-    event::{Entry, Event, Input, RunEnd},
+    event::{Event, RunEnd},
 };
 use serde_json::{Value, json};
 
@@ -177,14 +174,8 @@ fn notices(step: &RunStep) -> Vec<String> {
 
 /// The step's requests with their statuses, which may have come in a later step.
 fn requests(run: &Run, step: &RunStep) -> String {
-    let status = |entry: &Entry| match &entry.event {
-        Event::Input(Input::Response { exchange, head, .. } | Input::StreamStart { exchange, head }) => {
-            Some((*exchange, head.status.to_string()))
-        }
-        _ => None,
-    };
-    let statuses: HashMap<_, _> = run.entries().filter_map(status).collect();
-    let status = |exchange| statuses.get(&exchange).map_or("---", String::as_str);
+    let statuses = run.statuses();
+    let status = |exchange| statuses.get(&exchange).map_or("---".to_owned(), u16::to_string);
     step.requests().map(|asked| format!("{} {} {}\n", status(asked.exchange), asked.method, asked.url)).collect()
 }
 
