@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use reenact_recorder::{Decider, Decision, Schedule, Settle, Step, Turn};
 use reenact_store::{
     Run, RunStep,
-    event::{Action, AnswerSource, Event, ExchangeId, Notice, TaskEnd},
+    event::{Action, Event, ExchangeId, Notice, TaskEnd},
 };
 
 use crate::events;
