@@ -13,8 +13,8 @@ use tempfile::NamedTempFile;
 
 /// Writes the file whole or not at all, and for its owner alone, as it holds what the log does.
 pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let is_no_log = Log::open(path).is_err_and(|error| matches!(error.fault(), Some(Fault::Missing | Fault::NotALog)));
-    ensure!(is_no_log, "{} is a log, and was left as it is. Name another file", path.display());
+    let is_no_log = !path.is_file() || Log::open(path).is_err_and(|error| error.fault() == Some(&Fault::NotALog));
+    ensure!(is_no_log, "{} is a log or unreadable, and was left as it is. Name another file", path.display());
     let write = || {
         // A pipe or a device, such as /dev/stdout, is not to be replaced.
         if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {

@@ -43,15 +43,16 @@ pub fn dollars(text: &str) -> Result<f64> {
 
 /// Milliseconds since 1970, from an age, a date in the local time zone, or a time with its offset.
 pub fn moment(text: &str) -> Result<i64> {
-    const UNIT_SECONDS: [(char, i64); 5] = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
+    // There is no `m`: taking months for minutes would remove nearly everything.
+    const UNIT_SECONDS: [(&str, i64); 5] = [("s", 1), ("min", 60), ("h", 3600), ("d", 86_400), ("w", 604_800)];
     let text = text.trim();
-    let age = |(unit, seconds): (char, i64)| Some(i64::from(text.strip_suffix(unit)?.parse::<u32>().ok()?) * seconds);
+    let age = |(unit, seconds): (&str, i64)| Some(i64::from(text.strip_suffix(unit)?.parse::<u32>().ok()?) * seconds);
     if let Some(seconds) = UNIT_SECONDS.into_iter().find_map(age) {
         return Ok(jiff::Timestamp::now().as_millisecond() - seconds * 1000);
     }
     let local = || text.parse::<jiff::civil::DateTime>().ok()?.to_zoned_datetime(jiff::tz::TimeZone::system()).ok();
     let time = text.parse::<jiff::Timestamp>().ok().or_else(|| Some(local()?.timestamp()));
-    Ok(time.context("give an age such as 90m, 12h, 30d or 8w, or a date such as 2026-03-31")?.as_millisecond())
+    Ok(time.context("give an age such as 90min, 12h, 30d or 8w, or a date such as 2026-03-31")?.as_millisecond())
 }
 
 pub fn viewport(text: &str) -> Result<Viewport> {

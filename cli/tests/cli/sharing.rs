@@ -86,6 +86,7 @@ async fn a_run_leaves_and_arrives_once_and_no_export_overwrites_a_log() {
 async fn rm_leaves_a_tombstone_unless_it_is_a_dry_run() {
     let project = project().await;
     project.run("rm").await.exits(2);
+    project.run("rm --older-than 6m").await.exits(2).says("90min");
     project.run("rm checkout nothing").await.exits(2);
     project.run("rm --older-than 1d").await.exits(0).says("No run is that old");
     project.run("rm --older-than 2999-01-01 --dry-run").await.exits(0).says("would remove bbbb2222");
