@@ -227,14 +227,17 @@ async fn verify_names_the_first_fault() {
         assert!(error.is_damage());
         error.to_string()
     };
-    let edit_events = |db: &Connection| {
-        let data: Vec<u8> = db.query_row("SELECT data FROM batches", [], |row| row.get(0)).unwrap();
-        let mut events = zstd::decode_all(data.as_slice()).unwrap();
-        let second_request = memchr::memmem::find_iter(&events, b"/cart").nth(1).unwrap();
-        events[second_request + 1] = b'p';
-        db.execute("UPDATE batches SET data = ?", [zstd::bulk::compress(&events, 1).unwrap()]).unwrap();
+    let encode = |entry| bincode::serde::encode_to_vec(entry, bincode::config::standard()).unwrap();
+    let with_events = |edit: fn(&mut Vec<Entry>)| {
+        let mut entries = original.open().entries(&id).unwrap();
+        edit(&mut entries);
+        let data = zstd::bulk::compress(&entries.into_iter().flat_map(encode).collect::<Vec<_>>(), 1).unwrap();
+        tampered(&|db| assert_eq!(db.execute("UPDATE batches SET data = ?", [&data]), Ok(1)))
     };
-    assert!(tampered(&edit_events).contains("event 9 does not match the hash chain"));
+    assert!(with_events(|entries| entries[9].unix_ms += 1).contains("event 9 does not match the hash chain"));
+    assert!(with_events(|entries| drop(entries.remove(7))).contains("event 7 is missing or out of order"));
+    assert!(with_events(|entries| entries.swap(5, 11)).contains("event 5 is missing or out of order"));
+    assert!(with_events(|entries| entries.truncate(13)).contains("event 13 is missing"));
     for (sql, fault) in [
         ("DELETE FROM batches", "event 0 and those after it are missing"),
         ("DELETE FROM contents WHERE key = 2", "event 6: frame"),
