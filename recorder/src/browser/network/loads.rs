@@ -168,7 +168,9 @@ impl Browser {
             render_blocking_behavior,
         } = started;
         if let ("Document", Some(frame)) = (r#type.as_str(), &frame_id) {
-            self.on_document_requested(frame);
+            // An address for another program, such as `mailto:`, leaves the document in place and must not hide it.
+            let loads = ["http:", "https:", "file:", "about:", "data:", "blob:"].iter().any(|s| url.starts_with(s));
+            if loads { self.on_document_requested(frame) } else { self.tabs.navigation_began() }
         }
         if self.tabs.is_service_worker(session) && matches!(r#type.as_str(), "Script" | "Other") {
             self.network.service_worker_scripts.entry(url.clone()).or_default();
