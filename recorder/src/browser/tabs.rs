@@ -243,7 +243,7 @@ impl Browser {
 
     pub(super) fn attach_to_children(&mut self, session: &str) {
         let kinds: &[&str] =
-            if session == BROWSER { &["page", "service_worker", "shared_worker"] } else { &["worker"] };
+            if session == BROWSER { &["page", "service_worker", "shared_worker"] } else { &["worker", "worklet"] };
         let filter = kinds.iter().map(|&kind| target::FilterEntry { exclude: None, r#type: Some(kind.into()) });
         let filter = Some(target::TargetFilter::new(filter.collect::<Vec<_>>()));
         self.tell(
@@ -257,7 +257,9 @@ impl Browser {
     }
 
     pub(super) fn on_attached(&mut self, _parent: &str, Attached { session_id: session, target_info: info }: Attached) {
-        if !info.url.starts_with("devtools:") && !info.url.starts_with("chrome-extension:") {
+        let is_internal = info.url.starts_with("devtools:") || info.url.starts_with("chrome-extension:");
+        // A worklet waits to be started even if it is not attached to, and starting it is all that it needs.
+        if !is_internal && info.r#type != "worklet" {
             self.tell(&session, &runtime::EnableParams::default());
             self.tell(&session, &runtime::AddBindingParams::new(page::BINDING));
             // Otherwise every error that a page makes, thrown or not, has its whole stack taken.

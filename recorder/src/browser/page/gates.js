@@ -165,6 +165,7 @@ const OFF_THREAD_METHODS = {
   StorageManager: 'estimate getDirectory persist persisted',
   SubtleCrypto: 'decrypt deriveBits deriveKey digest encrypt exportKey generateKey importKey sign unwrapKey verify wrapKey',
   WebAssembly: 'compile compileStreaming instantiate instantiateStreaming',
+  Worklet: 'addModule',
   self: 'createImageBitmap',
 };
 
