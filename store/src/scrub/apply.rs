@@ -178,8 +178,11 @@ impl Editor<'_> {
 
     fn notice(&mut self, notice: &mut Notice) -> Result<(), Fault> {
         match notice {
-            Notice::Console { text, .. }
-            | Notice::UncaughtError { message: text }
+            // Pages log what was typed in any wording, and no replay depends on a console message.
+            Notice::Console { text, .. } => {
+                [Place::Fields, Place::Prose].into_iter().for_each(|place| self.text(text, place));
+            }
+            Notice::UncaughtError { message: text }
             | Notice::Unanswered { what: text }
             | Notice::Unsettled { cause: text }
             | Notice::Diverged { expected: text } => self.text(text, Place::Fields),

@@ -122,6 +122,7 @@ fn sign_in([password]: [&str; 1]) -> Vec<Event> {
         typing("admin", "username", false),
         typing(&format!("{password}\n"), "word", true),
         password_typed(0, password),
+        Event::Notice(Notice::Console { level: "log".into(), text: format!("signing in {password} at /admin/") }),
         post(&form(&[("username", "admin"), ("word", password), ("next", "/admin/")])),
         post(&json!({ "role": "admin", "order": 123456, "password": password }).to_string()),
         post(&format!("--b\r\nContent-Disposition: form-data; name=\"word\"\r\n\r\n{password}\r\n--b--")),
