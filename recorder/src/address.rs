@@ -10,6 +10,9 @@ pub fn complete(typed: &str) -> String {
         !url.cannot_be_a_base()
             || url.path().split(['/', '?', '#']).next().is_some_and(|port| port.parse::<u16>().is_err())
     });
+    // A faulty address such as `http://shop:99999` must be refused, and not lead to a host named `http`.
+    let has_scheme = has_scheme
+        || typed.split_once("://").is_some_and(|(scheme, _)| scheme.bytes().all(|byte| byte.is_ascii_alphabetic()));
     match Url::parse(&format!("http://{typed}")) {
         Ok(url) if !has_scheme && !typed.starts_with(['/', '.']) => {
             let is_local = is_loopback(&url) || !matches!(url.host(), Some(Host::Domain(_)));
@@ -40,5 +43,9 @@ mod tests {
         for whole in ["http://shop.example", "about:blank", "file:///tmp/a.html", "data:text/html,hi", "/cart"] {
             assert_eq!(complete(whole), whole);
         }
+        for faulty in ["http://", "http://localhost:99999", "https://a b"] {
+            assert_eq!(complete(faulty), faulty);
+        }
+        assert_eq!(complete("localhost/?to=http://a"), "http://localhost/?to=http://a");
     }
 }
