@@ -50,7 +50,10 @@ impl Cache {
 
 fn private_folder(path: &Path) -> Result<()> {
     let made = DirBuilder::new().recursive(true).mode(0o700).create(path);
-    made.with_context(|| format!("cannot make {}. Name another cache folder with REENACT_CACHE", path.display()))
+    // Left to the log, the error would advise --log, which does not move the cache.
+    let writable = made.and_then(|()| tempfile::tempfile_in(path).map(drop));
+    writable
+        .with_context(|| format!("cannot write in {}. Name another cache folder with REENACT_CACHE", path.display()))
 }
 
 /// Another process may be removing the same files, so one that has gone is no error.
@@ -62,4 +65,16 @@ fn keep_newest(folder: &Path, count: usize) -> io::Result<()> {
         let _ = fs::remove_file(path);
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_that_takes_no_files_names_its_setting() {
+        // Not even root can write there.
+        let error = Cache { folder: "/proc".into() }.results_log().unwrap_err();
+        assert!(error.to_string().contains("REENACT_CACHE"), "{error}");
+    }
 }
