@@ -36,6 +36,7 @@ impl Scrubber {
             Event::Request(request) => {
                 self.in_userinfo(&request.url);
                 self.in_headers(&request.headers);
+                fields::of_headers(&request.headers).iter().for_each(|(name, value)| self.in_sent_token(name, value));
                 self.in_sent_fields(fields::of_url(&request.url));
                 if let Some(body) = request.body.as_ref().and_then(|body| body.bytes.as_ref()) {
                     self.in_sent_fields(fields::of_body(body));
@@ -78,7 +79,12 @@ impl Scrubber {
                 self.add(self.secret(credential.trim_end_matches('='), stand_in, Reach::Everywhere));
             }
         } else if !self.in_jwts(credential, carrier) && shape::is_distinctive_token(credential) {
-            self.add_token(credential, SecretKind::Credential, carrier);
+            // The page may have been given only what is within it.
+            fields::of_credential(credential).iter().for_each(|(name, value)| self.in_sent_token(name, value));
+            let decoded = BASE64_STANDARD.decode(credential).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+            let given =
+                decoded.filter(|text| shape::is_distinctive_cookie(text) && self.received.holds(text) == Some(true));
+            self.add_token(given.as_deref().unwrap_or(credential), SecretKind::Credential, carrier);
         }
     }
 
@@ -127,21 +133,25 @@ impl Scrubber {
         fields::of_url(url).iter().for_each(|(name, value)| self.in_stored_value(name, value));
     }
 
-    /// A replay can only send the stand-in of a token that the page was given or drew. It would make any other anew.
     fn in_sent_fields(&mut self, fields: Vec<(String, String)>) {
         for (name, value) in &fields {
             self.in_submitted_field(name, value);
-            if self.in_jwts(value, name) {
-                continue;
-            }
-            let token = shape::without_prefix(split_scheme(value).1);
-            let is_credential = || {
-                CREDENTIAL_FIELD.is_match(name)
-                    || (is_token_field(name) && (self.received.holds(token) == Some(true) || self.draws.made(token)))
-            };
-            if shape::is_distinctive_cookie(token) && is_credential() {
-                self.add_token(token, SecretKind::Credential, name);
-            }
+            self.in_sent_token(name, value);
+        }
+    }
+
+    /// A replay can only send the stand-in of a token that the page was given or drew. It would make any other anew.
+    fn in_sent_token(&mut self, name: &str, value: &str) {
+        if self.in_jwts(value, name) {
+            return;
+        }
+        let token = shape::without_prefix(split_scheme(value).1);
+        let is_credential = || {
+            CREDENTIAL_FIELD.is_match(name)
+                || (is_token_field(name) && (self.received.holds(token) == Some(true) || self.draws.made(token)))
+        };
+        if shape::is_distinctive_cookie(token) && is_credential() {
+            self.add_token(token, SecretKind::Credential, name);
         }
     }
 

@@ -22,7 +22,7 @@ pattern! {
 }
 pattern! {
     /// A field or storage key whose value may be one.
-    TOKEN_FIELD = "(?i-u)(token|jwt|secret|authorization|bearer|api[-_]?key|session([-_]?id)?|sessid|sid|auth)$"
+    TOKEN_FIELD = "(?i-u)(token|jwt|secret|password|authorization|bearer|api[-_]?key|session([-_]?id)?|sessid|sid|auth)$"
 }
 pattern! {
     /// Such tokens grant nothing, and pages compute with them.
@@ -34,6 +34,14 @@ pattern! {
 pattern! {
     /// A field that may well equal a weak password without being it.
     IDENTITY_FIELD = "(?i-u)user|login|name|mail|account|role|group|type|kind|id$"
+}
+pattern! {
+    /// Captures the name and the value.
+    CREDENTIAL_PARAMETER = r#"([A-Za-z_-]+)="?([^", ]+)"#
+}
+pattern! {
+    /// Captures the name and a value of one line. A file's part has further headers, and does not match.
+    MULTIPART_FIELD = r#"; name="([^"\r\n]*)"\r\n\r\n([^\r\n]*)\r\n--"#
 }
 pattern! {
     /// Captures the signature.

@@ -245,6 +245,36 @@ async fn a_token_goes_from_the_response_that_delivered_it() {
 }
 
 #[tokio::test]
+async fn a_received_token_goes_however_a_request_carries_it() {
+    let token = "Gm4xT9qLw2Zr8VbN5cKd7";
+    let grant = |token: &str| response(1, JSON, json!({ "value": token }).to_string());
+    let carriers: [fn(&str) -> Event; 5] = [
+        |token| get(&[("X-Session-Id", token)]),
+        |token| get(&[("X-App-Token", token)]),
+        |token| get(&[("Cookie", &format!("theme=dark; token={token}"))]),
+        |token| get(&[("Authorization", &format!("Bearer {}", BASE64_STANDARD.encode(token)))]),
+        |token| post(&format!("--b\r\nContent-Disposition: form-data; name=\"token\"\r\n\r\n{token}\r\n--b--")),
+    ];
+    for carry in carriers {
+        assert_scrubs([token], |[token]| vec![grant(token), carry(token)]).await;
+    }
+    for header in [format!("Token token={token}"), format!(r#"OAuth realm="a", oauth_token="{token}""#)] {
+        record(vec![grant(token), get(&[("Authorization", &header)])], true, &[token]).await;
+    }
+    let harmless = vec![grant(token), get(&[("X-CSRF-Token", token), ("Cookie", &format!("csrftoken={token}"))])];
+    assert_eq!(record(harmless.clone(), true, &[]).await.0, harmless);
+}
+
+#[tokio::test]
+async fn a_password_goes_from_a_storage_state() {
+    assert_scrubs(["Zq81kkdLmn0x"], |[password]| {
+        let stored = json!({ "name": "savedPassword", "value": password });
+        vec![browser_started(Some(json!({ "origins": [{ "localStorage": [stored] }] }).to_string()))]
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn a_token_goes_from_the_entropy_that_made_it() {
     assert_scrubs(["9f86d081884c7d659a2feaa0c55ad015"], |[token]| {
         vec![
