@@ -16,7 +16,7 @@ use rusqlite::Connection;
 
 use crate::{
     Blob, Fault, Frame, Hash, Pixels, Result, Run, RunStatus, RunSummary, Seal, Tombstone,
-    db::{self, batches, runs, runs::RunRow, signatures, tombstones},
+    db::{self, batches, contents, runs, runs::RunRow, signatures, tombstones},
     event::{BodyPart, Entry, Event, Reference, RunKind},
     format::{
         batch::{self, Chain},
@@ -167,8 +167,13 @@ impl Log {
             }
             Ok(())
         };
+        let row = self.locating(|| self.read_events(id, check))?;
         self.locating(|| {
-            let row = self.read_events(id, check)?;
+            // Content that a run does not claim would go when another run is removed.
+            let claimed: HashSet<_> = self.query(|db| contents::used_by(db, row.key))?.into_iter().collect();
+            if let Some(hash) = checked.difference(&claimed).next().filter(|_| row.summary.sealed) {
+                return Err(Fault::Damaged(format!("run {id}: its claim on {hash:?} is missing")));
+            }
             match (self.query(|db| signatures::get(db, row.key))?, row.summary.sealed) {
                 (None, false) => Ok(Seal::Unsealed),
                 (None, true) => Ok(Seal::Unsigned),

@@ -67,6 +67,15 @@ async fn a_copy_takes_no_name_or_id_and_brings_no_damage() {
 }
 
 #[tokio::test]
+async fn a_run_that_has_lost_its_claim_on_content_is_damaged() {
+    let test = TestLog::new();
+    let id = test.record("shop", steps(1, 2)).await;
+    Connection::open(&test.path).unwrap().execute("DELETE FROM uses WHERE content = 1", []).unwrap();
+    let error = test.open().verify(&id).unwrap_err();
+    assert!(error.is_damage() && error.to_string().contains("claim"), "{error}");
+}
+
+#[tokio::test]
 async fn a_run_that_decompresses_beyond_reason_is_refused_unread() {
     let test = TestLog::new();
     let id = test.record("bomb", []).await;
