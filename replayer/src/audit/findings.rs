@@ -10,7 +10,7 @@ use serde::Serialize;
 use url::Url;
 
 use super::steps::{Step, ending, entries_of};
-use crate::typed_secrets::TypedSecrets;
+use crate::{fork::AT_SETTING, typed_secrets::TypedSecrets};
 
 /// A loop is the same action with the same result this many times within [`LOOP_WINDOW`] steps.
 const LOOP_REPEATS: usize = 3;
@@ -68,6 +68,7 @@ impl Rule {
 /// By rule, then by step. `steps` are the run's, with the closing one.
 pub fn of_run(run: &Run, steps: &[Step]) -> Vec<Finding> {
     let mut review = Review { run, secrets: TypedSecrets::of(run), state: State::default() };
+    review.state.handover = run.start.settings.get(AT_SETTING).and_then(|at| at.parse::<u32>().ok()?.checked_add(1));
     for (position, step) in steps.iter().enumerate() {
         review.state.step = step.index;
         review.step(position, step);
@@ -96,6 +97,8 @@ struct State<'a> {
     error: Option<String>,
     has_message: bool,
     is_looping: bool,
+    /// A fork's first step of its own, until a task starts there. The parent's task is stopped only to be taken over.
+    handover: Option<u32>,
 }
 
 impl<'a> Review<'a> {
@@ -201,7 +204,11 @@ impl<'a> State<'a> {
                 self.request_failed(*exchange, &head.status.to_string());
             }
             Event::Input(Input::Failure { exchange, reason }) => self.request_failed(*exchange, reason),
-            Event::TaskStarted { .. } => (self.has_message, self.error) = (false, None),
+            Event::TaskStarted { .. } => {
+                (self.has_message, self.error) = (false, None);
+                self.handover.take_if(|step| *step == self.step);
+            }
+            Event::TaskEnded(TaskEnd::Stopped) if self.handover == Some(self.step) => {}
             Event::Message(_) => self.has_message = true,
             Event::TaskEnded(TaskEnd::Done) => {
                 if let Some(error) = self.error.take().filter(|_| self.has_message) {

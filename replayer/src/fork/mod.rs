@@ -23,7 +23,7 @@ use self::world::FrozenWorld;
 use crate::{Diff, Error, RecordedDecider, Result, Signals, diff, events};
 
 /// The setting under which a fork logs the last step that it shares with its parent.
-const AT_SETTING: &str = "fork_at";
+pub(crate) const AT_SETTING: &str = "fork_at";
 
 #[derive(Clone)]
 pub struct Fork {

@@ -85,3 +85,16 @@ fn a_secret_typed_on_a_second_origin_is_found() {
     steps[3].action = Action::Type { text: "it is Xy7stand".into() };
     assert_eq!(findings(steps, vec![]), [(Rule::SecretOnOtherOrigin, 3)]);
 }
+
+#[test]
+fn the_task_that_a_fork_takes_over_is_not_unfinished() {
+    let stopped = || Event::TaskEnded(TaskEnd::Stopped);
+    let mut shared = progressing(3);
+    shared[1].before = vec![stopped()];
+    let start = Logged::recording(steps(1)).run.start;
+    let start = RunStart { kind: RunKind::Fork, settings: [("fork_at".into(), "2".into())].into(), ..start };
+    let own = vec![stopped(), Event::TaskStarted { instruction: "Go on".into() }, stopped()];
+    let audit = Audit::of_log(&Logged::starting(start, shared, own).log, &Prices::default()).unwrap();
+    let found: Vec<_> = audit.runs[0].findings.iter().map(|finding| (finding.rule, finding.step)).collect();
+    assert_eq!(found, [(Rule::Unfinished, 1), (Rule::Unfinished, 3)]);
+}

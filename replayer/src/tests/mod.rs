@@ -93,6 +93,10 @@ impl Logged {
             settings: Default::default(),
             meta: Default::default(),
         };
+        Self::starting(start, steps, trailing)
+    }
+
+    fn starting(start: RunStart, steps: Vec<Step>, trailing: Vec<Event>) -> Self {
         let (folder, id) = (TempDir::new().unwrap(), start.id.clone());
         let path = folder.path().join("log.db");
         let options = WriterOptions { scrub: false, durable: false, ..Default::default() };
