@@ -36,7 +36,7 @@ impl Error {
 pub enum Fault {
     #[error("there is no such log. Make one with `reenact record`, or name another with --log")]
     Missing,
-    #[error("this is not a reenact log, and it was left as it is. Name another file with --log")]
+    #[error("this is not a reenact log, and it was left as it is. Name another file")]
     NotALog,
     #[error("this log has format {0}, which is newer than this reenact reads. Update reenact")]
     NewerFormat(i32),

@@ -62,6 +62,16 @@ pub fn run(args: Args, settings: &Settings) -> Result<Exit> {
 }
 
 fn write_log(runs: &[Found], path: &Path) -> Result<()> {
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let meant = match extension.as_str() {
+        "js" | "mjs" | "ts" => Some("playwright"),
+        "json" => Some("atif"),
+        own @ ("har" | "jsonl" | "gif") => Some(own),
+        _ => None,
+    };
+    if let Some(meant) = meant {
+        bail!("a log is a SQLite file, not a .{extension} file. Pass --format {meant}, or end the name in .db");
+    }
     ensure!(!path.exists(), "{} exists, and was left as it is. Name another file, or remove it", path.display());
     let copy = |runs: &[Found]| {
         let ids: Vec<_> = runs.iter().map(|run| &run.summary.id).collect();

@@ -75,6 +75,7 @@ async fn a_run_leaves_and_arrives_once_and_no_export_overwrites_a_log() {
     for format in ["log", "har"] {
         ours.run(&format!("export bbbb --format {format} -o sent.db")).await.exits(2).says("left as it is");
     }
+    ours.run("export checkout -o sent.har").await.exits(2).says("--format har");
     fs::copy(ours.path("sent.db"), theirs.path("sent.db")).unwrap();
     theirs.run("import sent.db").await.exits(0).says("added    aaaa1111");
     theirs.run("import sent.db").await.exits(0).says("present  aaaa1111");
