@@ -143,9 +143,8 @@ fn totals(run: &Run, from_step: u32, prices: &Prices) -> Totals {
 }
 
 impl Alignment {
-    /// Runs that decided alike without a model have the same totals.
     pub fn has_totals_to_tell(&self) -> bool {
-        self.parting.is_some() || self.totals.iter().any(|totals| totals.model.is_some())
+        self.parting.is_some() || self.totals[0] != self.totals[1]
     }
 
     /// The totals as cells, under a heading row. `sides` names the runs.
@@ -159,7 +158,7 @@ impl Alignment {
             [String::new()].into_iter().chain(columns.iter().map(|(title, _)| title.clone())).collect(),
             row("model", &|totals| totals.model.clone().unwrap_or_else(|| "none".into())),
             row("steps", &|totals| totals.steps.to_string()),
-            row("requests", &|totals| totals.requests.to_string()),
+            row("model calls", &|totals| totals.requests.to_string()),
             row("tokens in", &|totals| totals.input_tokens.to_string()),
             row("tokens out", &|totals| totals.output_tokens.to_string()),
             row("cost", &|totals| totals.dollars.map_or_else(|| "no price".into(), |dollars| format!("${dollars:.4}"))),

@@ -92,10 +92,14 @@ impl SceneView<'_> {
         self.scene.regions.iter().map(padded).collect()
     }
 
-    /// The `viewBox` around the largest region, if that is small enough to be missed.
+    /// The `viewBox` around all the regions, if they are small enough to be missed.
     fn close_up(&self) -> Option<String> {
-        let largest = self.outlines().into_iter().max_by_key(|region| region.width * region.height)?;
-        let area = self.around(largest, largest.width.max(CLOSE_UP.0), largest.height.max(CLOSE_UP.1));
+        let all = self.outlines().into_iter().reduce(|a, b| {
+            let (x, y) = (a.x.min(b.x), a.y.min(b.y));
+            let width = (a.x.abs_diff(x) + a.width).max(b.x.abs_diff(x) + b.width);
+            Rect { x, y, width, height: (a.y.abs_diff(y) + a.height).max(b.y.abs_diff(y) + b.height) }
+        })?;
+        let area = self.around(all, all.width.max(CLOSE_UP.0), all.height.max(CLOSE_UP.1));
         let frame = self.scene.left.area;
         (area.width * 2 <= frame.width && area.height * 2 <= frame.height).then(|| view_box(area))
     }
