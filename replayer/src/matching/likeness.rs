@@ -95,8 +95,12 @@ impl Likeness {
         let query_selects = ["GET", "HEAD", "DELETE"].contains(&request.method.as_str());
         let (mut normal, mut shape, mut volatile) = (Vec::new(), Vec::new(), Vec::new());
         let mut points = 100;
-        for field in fields::of(request, body) {
+        for mut field in fields::of(request, body) {
             append(&mut normal, &field, &field.value);
+            // The oldest cache buster is the bare time: `?1798884983746`.
+            if field.role == Role::Query && field.value.is_empty() && field.name.bytes().all(|c| c.is_ascii_digit()) {
+                field.value = std::mem::take(&mut field.name).as_bytes().to_vec().into();
+            }
             if field.role == Role::Structure || field.value.len() > MAX_SCANNED_BYTES {
                 append(&mut shape, &field, &field.value);
                 continue;
