@@ -31,7 +31,12 @@ function runningAnimations() {
     if (!root) shadowRoots.delete(reference);
     else if (root.isConnected) lists.push(root.getAnimations());
   }
-  return lists.flat().filter((animation) => animation.playState === 'running' && typeof animation.currentTime === 'number');
+  return lists.flat().filter(isRunning);
+}
+
+/** @param {Animation} animation */
+function isRunning(animation) {
+  return animation.playState === 'running' && typeof animation.currentTime === 'number';
 }
 
 /** @param {Animation} animation */
@@ -40,9 +45,16 @@ function timeToEnd({ currentTime, effect, playbackRate }) {
   return { end, remaining: playbackRate ? (end - Number(currentTime)) / playbackRate : Infinity };
 }
 
-/** @param {number} ms */
-function advanceAnimations(ms) {
-  for (const animation of runningAnimations()) {
+/** Returns what moves the animations that run now on to page time `now`. @param {number} now */
+function planAnimations(now) {
+  const ms = now - clock.now;
+  const animations = inDocument && ms > 0 ? runningAnimations() : [];
+  return () => advanceAnimations(animations.filter(isRunning), ms);
+}
+
+/** @param {Animation[]} animations @param {number} ms */
+function advanceAnimations(animations, ms) {
+  for (const animation of animations) {
     if (!animationSteps.has(animation)) animationSteps.set(animation, clock.step);
     const { end, remaining } = timeToEnd(animation);
     animation.currentTime = remaining <= ms ? end : Number(animation.currentTime) + ms * animation.playbackRate;

@@ -41,12 +41,16 @@ function isDrawable() {
 /** Resolves to false if it waited in vain. @param {Operation} operation @param {Moment} moment */
 async function perform(operation, moment) {
   switch (operation.type) {
-    case 'tick':
+    case 'tick': {
       realm.isLeaving = false;
+      // A browser that draws by its own clock would send the animations' events between any two timers.
+      const moveAnimations = planAnimations(moment.now);
       await runTimers(moment.now);
       clock.now = moment.now;
+      moveAnimations();
       await runFrameRequests();
       return true;
+    }
     case 'release':
       for (let left = operation.count; left > 0 && !realm.isLeaving; left--) {
         if (!(await release(operation.source, operation.patience))) return false;
@@ -77,8 +81,10 @@ async function operate(operation, moment) {
   if (runsCallbacks) await finishTasks();
   Object.assign(clock, { dateOffset: moment.dateOffset, step: moment.step, cause: moment.step, reads: 0 });
   realm.copied ||= moment.copied;
-  if (inDocument && moment.now > clock.now) advanceAnimations(moment.now - clock.now);
-  if (operation.type !== 'tick' || !runsCallbacks) clock.now = moment.now;
+  if (operation.type !== 'tick' || !runsCallbacks) {
+    planAnimations(moment.now)();
+    clock.now = moment.now;
+  }
   let succeeded = true;
   if (runsCallbacks) {
     succeeded = await perform(operation, moment);
