@@ -32,6 +32,8 @@ const STARTER_PATIENCE: Duration = Duration::from_secs(1);
 pub struct Tabs {
     pub user_agent: String,
     pub build: String,
+    /// Stays the active one, whatever opens meanwhile.
+    pub kept: Option<SessionId>,
     /// Oldest first.
     open: Vec<Tab>,
     workers: HashMap<SessionId, Worker>,
@@ -71,7 +73,7 @@ struct Worker {
 
 impl Tabs {
     pub fn active(&self) -> Option<&Tab> {
-        self.open.last()
+        self.open.iter().find(|tab| Some(&tab.session) == self.kept.as_ref()).or(self.open.last())
     }
 
     pub fn is_top_frame(&self, frame: &str) -> bool {

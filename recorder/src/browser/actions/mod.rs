@@ -31,7 +31,15 @@ pub struct Devices {
 type Refusal = Option<String>;
 
 impl Browser {
+    /// All of an action goes to the tab in which it began.
     pub(super) async fn act(&mut self, action: &Action) -> Result<Refusal> {
+        self.tabs.kept = Some(self.active_session()?);
+        let refusal = self.act_in_tab(action).await;
+        self.tabs.kept = None;
+        refusal
+    }
+
+    async fn act_in_tab(&mut self, action: &Action) -> Result<Refusal> {
         if self.dialog.is_some() {
             return self.answer_dialog(action).await;
         }
