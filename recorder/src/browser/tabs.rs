@@ -44,6 +44,8 @@ pub struct Tabs {
     navigation_expected_at: Option<Instant>,
     /// Frames on their way to a document that needs no network, and so cannot be held.
     local_navigations: HashSet<String>,
+    /// A link is being opened in a tab that the browser is yet to make.
+    awaits_tab: bool,
 }
 
 pub struct Tab {
@@ -54,6 +56,9 @@ pub struct Tab {
     pub unreachable_url: Option<String>,
     has_navigated: bool,
     is_closing: bool,
+    has_opener: bool,
+    /// A page opened it, and its first document is about to appear.
+    is_committing: bool,
     number: u32,
     starter: Option<String>,
     /// When it was opened by a page, or last dropped its documents.
@@ -78,6 +83,10 @@ impl Tabs {
 
     pub fn is_top_frame(&self, frame: &str) -> bool {
         self.open.iter().any(|tab| tab.target == frame)
+    }
+
+    pub fn is_committing(&self) -> bool {
+        self.open.iter().any(|tab| tab.is_committing)
     }
 
     pub fn is_service_worker(&self, session: &str) -> bool {
@@ -128,6 +137,8 @@ struct TargetInfo {
     target_id: String,
     r#type: String,
     url: String,
+    #[serde(default)]
+    can_access_opener: bool,
 }
 
 #[derive(Deserialize)]
@@ -161,6 +172,7 @@ pub struct FrameDetached {
 pub struct NavigationRequested {
     frame_id: String,
     url: String,
+    disposition: String,
 }
 
 impl Browser {
@@ -180,7 +192,9 @@ impl Browser {
             || all.any(|(session, since)| since.elapsed() < START_PATIENCE && !self.realms.has_any_in(session))
     }
 
-    pub(super) fn on_navigation_requested(&mut self, NavigationRequested { frame_id, url }: NavigationRequested) {
+    pub(super) fn on_navigation_requested(&mut self, requested: NavigationRequested) {
+        let NavigationRequested { frame_id, url, disposition } = requested;
+        self.tabs.awaits_tab |= disposition.starts_with("new");
         self.tabs.expect_navigation();
         self.tabs.local_navigations.remove(&frame_id);
         if ["about:srcdoc", "data:", "blob:"].iter().any(|start| url.starts_with(start))
@@ -190,11 +204,13 @@ impl Browser {
         }
     }
 
-    /// Such a document must start at the page time at which it was asked for.
+    /// A document or tab that cannot be held must start at the page time at which it was asked for.
     pub(super) async fn finish_local_navigations(&mut self) -> Result<()> {
-        if !self.tabs.local_navigations.is_empty() {
-            self.wait_for_page(START_PATIENCE, |browser| browser.tabs.local_navigations.is_empty()).await?;
+        let are_finished = |browser: &Self| browser.tabs.local_navigations.is_empty() && !browser.tabs.awaits_tab;
+        if !are_finished(self) {
+            self.wait_for_page(START_PATIENCE, are_finished).await?;
             self.tabs.local_navigations.clear();
+            self.tabs.awaits_tab = false;
         }
         Ok(())
     }
@@ -202,11 +218,8 @@ impl Browser {
     /// From the moment that a tab drops its old documents, calls to it no longer wait for the network.
     pub(super) fn on_documents_replaced(&mut self, session: &str) {
         self.on_contexts_gone(session, None);
-        self.tabs
-            .open
-            .iter_mut()
-            .filter(|tab| tab.session == session)
-            .for_each(|tab| (tab.navigation_probe, tab.emptied_at) = (None, Some(Instant::now())));
+        let Some(tab) = self.tabs.open.iter_mut().find(|tab| tab.session == session) else { return };
+        (tab.navigation_probe, tab.emptied_at) = (None, Some(Instant::now()));
     }
 
     pub(super) fn on_document_requested(&mut self, frame: &str) {
@@ -278,7 +291,7 @@ impl Browser {
             self.tell(&session, &network::SetCacheDisabledParams::new(true));
             self.attach_to_children(&session);
             if info.r#type == "page" {
-                self.set_up_tab(&session, info.target_id)
+                self.set_up_tab(&session, info.target_id, info.can_access_opener)
             } else {
                 self.set_up_worker(&session, &info.r#type, info.target_id)
             }
@@ -286,7 +299,7 @@ impl Browser {
         self.tell(&session, &runtime::RunIfWaitingForDebuggerParams::default());
     }
 
-    fn set_up_tab(&mut self, session: &str, target: String) {
+    fn set_up_tab(&mut self, session: &str, target: String, has_opener: bool) {
         let (width, height) = (i64::from(self.setup.viewport.width), i64::from(self.setup.viewport.height));
         let metrics = emulation::SetDeviceMetricsOverrideParams::new(width, height, 1.0, false);
         let light = vec![
@@ -321,6 +334,7 @@ impl Browser {
         self.tell(session, &animation::SetPlaybackRateParams::new(0.0));
 
         self.tabs.tabs_seen += 1;
+        self.tabs.awaits_tab = false;
         let number = self.tabs.tabs_seen;
         self.tabs.open.push(Tab {
             session: session.into(),
@@ -328,20 +342,21 @@ impl Browser {
             unreachable_url: None,
             has_navigated: false,
             is_closing: false,
+            has_opener,
+            is_committing: false,
             number,
             starter: None,
             navigation_probe: None,
             emptied_at: (number > 1).then(Instant::now),
         });
-        // A popup's blank document can be written to at once. The first tab's is only ever left.
-        let is_popup = number > 1;
+        // An opener can write to the blank document at once. Any other tab's is only ever left.
         let at_once = |source: &str| cdp_page::AddScriptToEvaluateOnNewDocumentParams {
-            run_immediately: Some(is_popup),
+            run_immediately: Some(has_opener),
             ..source.into()
         };
         self.tell(session, &at_once(&self.realms.installer));
         self.send(session, &at_once(&self.starter_for(number)), Purpose::Starter);
-        if is_popup {
+        if number > 1 {
             self.tabs.navigation_began();
             self.pace.milestones += 1;
             self.notice(Notice::TabOpened);
@@ -376,17 +391,22 @@ impl Browser {
 
     fn starter_for(&self, tab_number: u32) -> String {
         let Moment { step, now, .. } = self.moment;
-        page::starter(&format!("tab{tab_number}@{step}:{now}:{}", self.tabs.documents_delivered), self.moment)
+        // A new tab's starter cannot be replaced in time for a script's redirect, so the page must complete the name.
+        let is_new = self.tabs.open.iter().skip(1).any(|tab| tab.number == tab_number && !tab.has_navigated);
+        let open_end = if is_new { "~" } else { "" };
+        page::starter(&format!("tab{tab_number}@{step}:{now}:{}{open_end}", self.tabs.documents_delivered), self.moment)
     }
 
     /// Before a document is delivered, what it starts from must be in place, and what the next one does must differ.
-    pub(super) async fn make_way_for_document(&mut self, is_top: bool) -> Result<()> {
+    pub(super) async fn make_way_for_document(&mut self, frame: &str) -> Result<()> {
+        let is_top = self.tabs.is_top_frame(frame);
         self.tabs.documents_delivered += 1;
         if !is_top {
             self.refresh_starters();
         }
         self.wait_for_page(STARTER_PATIENCE, |browser| !browser.calls.has_starter_pending()).await?;
-        if is_top {
+        if let Some(tab) = self.tabs.open.iter_mut().find(|tab| tab.target == frame) {
+            tab.is_committing = !tab.has_navigated && tab.number > 1;
             // This one is held back until the document has arrived.
             self.refresh_starters_where(|_, _| true);
         }
@@ -400,7 +420,10 @@ impl Browser {
 
     fn refresh_starters_where(&mut self, applies: impl Fn(&Self, &Tab) -> bool) {
         for index in 0..self.tabs.open.len() {
-            if !applies(self, &self.tabs.open[index]) {
+            let tab = &self.tabs.open[index];
+            // Whether a new tab's first navigation holds calls back is a matter of luck.
+            let is_opening = tab.is_committing || (tab.number > 1 && !tab.has_navigated && !tab.has_opener);
+            if is_opening || !applies(self, tab) {
                 continue;
             }
             let Tab { session, number, starter, .. } = &mut self.tabs.open[index];
@@ -454,7 +477,11 @@ impl Browser {
         self.files.visited_origins.insert(frame.security_origin);
         self.abandon_loads(|load| load.frame.as_ref() == Some(&frame.id) && load.loader != frame.loader_id);
         if let Some(tab) = self.tabs.open.iter_mut().find(|tab| tab.target == frame.id) {
-            (tab.unreachable_url, tab.has_navigated) = (frame.unreachable_url, true);
+            (tab.unreachable_url, tab.is_committing) = (frame.unreachable_url, false);
+            if !std::mem::replace(&mut tab.has_navigated, true) && tab.number > 1 {
+                // One that was opened in the background may never draw.
+                self.pipe.send(&tab.session, &cdp_page::BringToFrontParams::default());
+            }
         }
     }
 

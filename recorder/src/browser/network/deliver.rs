@@ -39,7 +39,7 @@ impl Browser {
         let probe =
             frame.as_ref().filter(|_| kind == RequestKind::Document).and_then(|frame| self.navigation_probe(frame));
         if kind == RequestKind::Document && !matches!(&input, Input::Response { head, .. } if is_redirect(head)) {
-            self.make_way_for_document(frame.as_ref().is_some_and(|frame| self.tabs.is_top_frame(frame))).await?;
+            self.make_way_for_document(&frame.clone().unwrap_or_default()).await?;
         }
         let is_whole = matches!(input, Input::Response { .. });
         let Some(Receipt { load_id, frame }) = self.answer(id, input)? else { return Ok(()) };
@@ -49,7 +49,7 @@ impl Browser {
         };
         let is_consumed = |browser: &Self| match browser.network.get(id) {
             Some(stream) => matches!(stream.channel, Channel::Stream(Some(_))),
-            None if is_arriving(browser) => false,
+            None if is_arriving(browser) || (kind == RequestKind::Document && browser.tabs.is_committing()) => false,
             None => load_id.as_ref().is_none_or(|load| {
                 browser.network.loads.ending(load).is_some() || browser.tabs.holds_worker_loaded_by(load)
             }),

@@ -121,6 +121,11 @@ function framePath(frame = self) {
   return `${framePath(frame.parent)}.${index}`;
 }
 
+/** Lengths stay the same when a secret in a URL is replaced. @param {string} given */
+function documentName(given) {
+  return given + (given.endsWith('~') ? `${location.href.length}:${document.referrer.length}` : '') + framePath();
+}
+
 const control = {
   /** @param {string} name @param {Moment} moment @param {string} bindingName */
   start(name, moment, bindingName) {
@@ -129,7 +134,7 @@ const control = {
     // A frame made by a script may be made in the middle of a tick.
     const inherited = inDocument ? creator()?.nameChild() : undefined;
     const { copied } = inherited?.moment ?? moment;
-    Object.assign(realm, { name: inherited?.name ?? (inDocument ? name + framePath() : (takeWorkerName() ?? name)), copied });
+    Object.assign(realm, { name: inherited?.name ?? (inDocument ? documentName(name) : (takeWorkerName() ?? name)), copied });
     realm.isLeaving = realm.isUnloading = false;
     startClock(inherited?.moment ?? moment);
     seedRandomness();
