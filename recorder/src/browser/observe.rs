@@ -84,7 +84,11 @@ impl Browser {
         }
         let frame = self.capture(expected).await?;
         let observation = match self.last_observation.take() {
-            Some(last) if readings.is_empty() => Observation { frame, ..last },
+            Some(last) if readings.is_empty() && self.dialog.is_some() => Observation { frame, ..last },
+            // Nothing vouches for the old text, so a run that could read the page differs from one that could not.
+            Some(last) if readings.is_empty() => {
+                Observation { frame, text: Blob::new(""), controls: Blob::new(""), ..last }
+            }
             _ => {
                 let joined = |part: fn(&Reading) -> &str| {
                     Blob::new(readings.iter().map(part).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n"))

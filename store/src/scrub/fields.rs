@@ -38,7 +38,12 @@ pub fn of_headers(headers: &Headers) -> Vec<(String, String)> {
     let mut fields = Vec::new();
     for (name, value) in headers.iter().filter(|(name, _)| !CREDENTIAL_HEADER.is_match(name)) {
         let cookies = cookies::of_header(name, value);
-        if cookies.is_empty() {
+        if name.eq_ignore_ascii_case("sec-websocket-protocol") {
+            // Real protocols have names such as `graphql-ws` or `v1.kernel.example.org`.
+            let may_be_token =
+                |offered: &&str| offered.contains(|c: char| c.is_ascii_digit()) && !offered.contains('.');
+            fields.extend(value.split(", ").filter(may_be_token).map(|token| ("token".into(), token.into())));
+        } else if cookies.is_empty() {
             fields.push((name.clone(), value.clone()));
         }
         for cookie in cookies {

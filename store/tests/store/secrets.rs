@@ -248,7 +248,8 @@ async fn a_token_goes_from_the_response_that_delivered_it() {
 async fn a_received_token_goes_however_a_request_carries_it() {
     let token = "Gm4xT9qLw2Zr8VbN5cKd7";
     let grant = |token: &str| response(1, JSON, json!({ "value": token }).to_string());
-    let carriers: [fn(&str) -> Event; 5] = [
+    let carriers: [fn(&str) -> Event; 6] = [
+        |token| get(&[("Sec-WebSocket-Protocol", &format!("bearer, {token}"))]),
         |token| get(&[("X-Session-Id", token)]),
         |token| get(&[("X-App-Token", token)]),
         |token| get(&[("Cookie", &format!("theme=dark; token={token}"))]),

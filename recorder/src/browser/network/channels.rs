@@ -62,10 +62,21 @@ impl Browser {
             Report::StreamEnd { exchange, complete } => {
                 network.arrivals.push_back(Input::StreamEnd { exchange, complete })
             }
-            Report::SocketOpened { socket, url } => {
+            Report::SocketOpened { socket, url, protocols } => {
+                // A page can set no header on a socket, so tokens are often sent as protocols.
+                let headers = Some(protocols)
+                    .filter(|offered| !offered.is_empty())
+                    .map(|offered| ("Sec-WebSocket-Protocol".into(), offered));
                 let (kind, method, source) = (RequestKind::Socket, "GET".into(), AnswerSource::Live);
-                let request =
-                    Request { exchange: 0, kind, method, url: url.clone(), headers: Vec::new(), body: None, source };
+                let request = Request {
+                    exchange: 0,
+                    kind,
+                    method,
+                    url: url.clone(),
+                    headers: Vec::from_iter(headers),
+                    body: None,
+                    source,
+                };
                 network.add(request, Channel::Socket { realm, socket }, url.clone());
                 // It is the proxy that refuses the connection; this only names it in the log.
                 self.refusal(&url);

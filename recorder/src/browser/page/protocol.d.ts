@@ -41,7 +41,7 @@ type RealmReport =
   | { type: 'streamOpened' | 'streamCancelled'; exchange: number }
   | { type: 'chunk'; exchange: number; data: string }
   | { type: 'streamEnd'; exchange: number; complete: boolean }
-  | { type: 'socketOpened'; socket: number; url: string }
+  | { type: 'socketOpened'; socket: number; url: string; protocols: string }
   | { type: 'socketEvent'; socket: number; event: SocketNews }
   | { type: 'socketSent'; socket: number; data: SocketData }
   | { type: 'uncontrolled'; feature: string }

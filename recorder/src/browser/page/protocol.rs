@@ -82,6 +82,7 @@ pub enum Report {
     SocketOpened {
         socket: u32,
         url: String,
+        protocols: String,
     },
     SocketEvent {
         socket: u32,

@@ -92,11 +92,14 @@ async function passOut(reader, exchange) {
  * @typedef {object} XhrState
  * @property {string} url
  * @property {boolean} isAsync
+ * @property {boolean=} hasBody Whether the method takes one.
  * @property {number} timeout
  * @property {number} timer
  * @property {boolean} isMuted Whether the browser's own events are kept from the page.
  * @property {number | null} exchange Set once the response is known to stream.
  * @property {number} passedOut How much of the browser's text has been reported.
+ * @property {XMLHttpRequestUpload=} upload What the page has in place of the browser's, which is silent in a replay.
+ * @property {number | null} uploading The size of a body whose end the page has yet to hear of.
  */
 
 /** @type {WeakMap<XMLHttpRequest, XhrState>} */
@@ -114,13 +117,37 @@ function fireXhrEvents(xhr, types, loaded = 0) {
   for (const type of types) dispatch(xhr, new ProgressEvent(type, { loaded }));
 }
 
+/** @param {unknown} body @returns {number} */
+function sizeOfBody(body) {
+  if (body instanceof FormData) return [...body.values()].reduce((sum, part) => sum + sizeOfBody(part), 0);
+  const { size, byteLength } = /** @type {{size?: number, byteLength?: number}} */ (body);
+  return byteLength ?? (body instanceof Blob ? Number(size) : new Blob([String(body)]).size);
+}
+
+/** @param {XhrState} state @param {string[]} types @param {number} loaded @param {number} total */
+function fireUploadEvents({ upload }, types, loaded, total) {
+  if (!upload) return;
+  for (const type of types) dispatch(upload, new ProgressEvent(type, { lengthComputable: total > 0, loaded, total }));
+}
+
+/** The whole body counts as sent when the response begins. @param {XMLHttpRequest} xhr @param {XhrState} state @param {string} type */
+function endUpload(xhr, state, type) {
+  const total = state.uploading;
+  const hasFailed = ['error', 'abort', 'timeout'].includes(type);
+  if (total === null || !(hasFailed || xhr.status)) return;
+  state.uploading = null;
+  if (hasFailed) fireUploadEvents(state, [type, 'loadend'], 0, 0);
+  else fireUploadEvents(state, ['progress', 'load', 'loadend'], total, total);
+}
+
 /** @param {XMLHttpRequest} xhr @param {XhrState} state @param {Event} event */
 function onXhrEvent(xhr, state, event) {
   if (event.type === 'loadend' && !(event.isTrusted && state.isMuted)) stopTimer(state.timer);
-  if (!event.isTrusted) return;
-  const mark = !state.isMuted && STREAM_MARK.exec(xhr.statusText);
+  const mark = event.isTrusted && !state.isMuted && STREAM_MARK.exec(xhr.statusText);
   if (mark) streamXhr(xhr, state, Number(mark[1]), mark[2]);
-  if (state.isMuted) event.stopImmediatePropagation();
+  if (event.isTrusted && state.isMuted) event.stopImmediatePropagation();
+  else endUpload(xhr, state, event.type);
+  if (!event.isTrusted) return;
   const { exchange } = state;
   if (exchange === null || !config.live) return;
   const text = nativeXhrValue(xhr, 'responseText').slice(state.passedOut);
@@ -190,6 +217,9 @@ function ownXhr() {
     watchXhr(xhr);
     return xhr;
   });
+  const Spare = prototype.constructor;
+  const nativeUpload = /** @type {() => XMLHttpRequestUpload} */ (getOwnPropertyDescriptor(prototype, 'upload')?.get);
+  wrapAccessor(prototype, 'upload', { get: (_, xhr) => (stateOf(xhr).upload ??= apply(nativeUpload, construct(Spare, []), [])) });
   wrapAccessor(prototype, 'timeout', {
     get: (_, xhr) => stateOf(xhr).timeout,
     set: (_, ms, xhr) => void (stateOf(xhr).timeout = Number(ms) || 0),
@@ -199,7 +229,8 @@ function ownXhr() {
     forgetXhrStream(state);
     stopTimer(state.timer);
     for (const name of XHR_OVERRIDES) delete xhr[name];
-    Object.assign(state, { url: absolute(args[1]), isAsync: args.length < 3 || Boolean(args[2]), isMuted: false });
+    Object.assign(state, { url: absolute(args[1]), isAsync: args.length < 3 || Boolean(args[2]), isMuted: false, uploading: null });
+    state.hasBody = !/^(GET|HEAD)$/i.test(args[0]);
     return call(...args);
   });
   wrapMethod(prototype, 'send', (call, args, xhr) => {
@@ -208,7 +239,10 @@ function ownXhr() {
     if (!isAsync) report({ type: 'blocking', url });
     else if (config.live && ['', 'text'].includes(xhr.responseType)) report({ type: 'streamable', url });
     if (isAsync && timeout) state.timer = startTimer(() => endXhr(xhr, state, () => apply(nativeAbort, xhr, []), 'timeout'), timeout);
-    return call(...args);
+    call(...args);
+    if (!isAsync || !state.hasBody || args[0] == null) return;
+    state.uploading = sizeOfBody(args[0]);
+    fireUploadEvents(state, ['loadstart'], 0, state.uploading);
   });
   wrapMethod(prototype, 'abort', (call, _, xhr) => {
     const state = stateOf(xhr);
@@ -219,9 +253,9 @@ function ownXhr() {
 /** @param {XMLHttpRequest} xhr */
 function watchXhr(xhr) {
   /** @type {XhrState} */
-  const state = { url: '', isAsync: true, timeout: 0, timer: 0, isMuted: false, exchange: null, passedOut: 0 };
+  const state = { url: '', isAsync: true, timeout: 0, timer: 0, isMuted: false, exchange: null, passedOut: 0, uploading: null };
   xhrStates.set(xhr, state);
-  for (const type of ['readystatechange', 'progress', 'load', 'error', 'abort', 'loadend']) {
+  for (const type of ['readystatechange', 'progress', 'load', 'error', 'abort', 'timeout', 'loadend']) {
     listen(xhr, type, (event) => onXhrEvent(xhr, state, event));
   }
   return state;

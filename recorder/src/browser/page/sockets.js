@@ -74,7 +74,7 @@ class SocketStandIn extends EventTarget {
     this.#state.url = url;
     if (config.live) this.#native = connectLive(this.#id, url, protocols);
     openSockets.set(this.#id, (event) => this.#receive(event));
-    report({ type: 'socketOpened', socket: this.#id, url });
+    report({ type: 'socketOpened', socket: this.#id, url, protocols: [protocols ?? []].flat().join(', ') });
   }
 
   get url() {
