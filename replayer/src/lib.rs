@@ -4,11 +4,14 @@
 
 mod alignment;
 pub mod audit;
+mod aim;
+mod check;
 mod diff;
 mod error;
 mod events;
 pub mod export;
 pub mod fork;
+pub mod live;
 mod matching;
 mod recorded;
 mod replay;
@@ -18,9 +21,10 @@ mod tests;
 mod typed_secrets;
 
 pub use alignment::{Alignment, Pairing, Parting, Totals, align};
+pub use check::{CheckOptions, Checked, Logged, accept, check, learn};
 pub use diff::{
-    Answer, Cause, Diff, Difference, Hunk, LineDiff, Note, Region, RequestSummary, Signal, Signals, StepDiff, Unpaired,
-    Verdict, diff, highlight,
+    Answer, Cause, Diff, Difference, Hunk, Ignore, IgnoreRule, LineDiff, Note, Region, RequestSummary, Signal, Signals,
+    StepDiff, Unpaired, Verdict, diff, highlight,
 };
 pub use error::{Error, Result};
 pub use recorded::{RecordedDecider, RecordedWorld};

@@ -9,18 +9,19 @@ use std::{
 };
 
 use reenact_recorder::{
-    Computer, Session, Step, World,
+    Computer, Session, Step, Survey, World,
     browser::{self, BrowserOptions},
 };
 use reenact_store::{
     Log, Run, RunWriter, WriterOptions,
-    event::{BrowserSetup, Event, Notice, RunEnd, RunKind, RunStart},
+    event::{BrowserSetup, Checking, Event, Masked, Notice, RunEnd, RunKind, RunStart},
     new_run_id, trim_to,
 };
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     Diff, Error, RecordedDecider, RecordedWorld, Result, Signals,
+    check::areas,
     diff::{PAUSE_SETTING, diff, phrase},
     events,
 };
@@ -37,11 +38,17 @@ pub struct ReplayOptions {
     pub browser: BrowserOptions,
     /// Where the replay is logged. Old runs are removed from it, so it is never the recording's file.
     pub results_log: PathBuf,
+    /// Leaves the old runs there after all.
+    pub keeps_results: bool,
     /// Who is logged as having started the replay.
     pub operator: String,
     /// Gets `0000.png`, `0001.png` and so on, as this replay captured them.
     pub frames_dir: Option<PathBuf>,
     pub compare: Signals,
+    /// Otherwise a target that other fonts have moved is followed.
+    pub no_heal: bool,
+    /// Logs the place of these elements and the text without them, for a check to be compared with.
+    pub ignored_selectors: Vec<String>,
     /// How long each step stays on the screen.
     pub pace: Option<Duration>,
     /// The last step to run. The browser stays open there until `on_pause` has returned.
@@ -94,8 +101,11 @@ pub(crate) async fn replay_on<Launching: Future<Output = reenact_recorder::Resul
     let url = url.to_owned();
     let performed = async {
         let computer = launch(browser_options(&recording, &options), setup, world, writer.clone()).await?;
+        if recording.renderer.as_ref().zip(computer.renderer()).is_some_and(|(then, now)| !then.draws_like(now)) {
+            decider.aim_at_targets(log.clone(), !options.no_heal);
+        }
         let session = session.insert(Session::open(computer, writer.clone(), &url, &settle).await?);
-        perform(session, &mut decider, &recording, &options, stop).await
+        perform(session, &mut decider, &writer, &recording, &options, stop).await
     }
     .await;
 
@@ -120,13 +130,28 @@ fn validate(log: &Log, recording: &Run, options: &ReplayOptions) -> Result<()> {
     if let Some(step) = options.pause_at.filter(|&step| step as usize > last) {
         return Err(Error::Usage(format!("cannot pause at step {step}: the run has steps 0 to {last}")));
     }
-    if fs::canonicalize(&options.results_log)
-        .is_ok_and(|path| fs::canonicalize(log.path()).is_ok_and(|own| own == path))
-    {
+    prepare_outputs(log, &options.results_log, options.frames_dir.as_deref())
+}
+
+pub(crate) fn prepare_outputs(log: &Log, results_log: &Path, frames_dir: Option<&Path>) -> Result<()> {
+    if fs::canonicalize(results_log).is_ok_and(|path| fs::canonicalize(log.path()).is_ok_and(|own| own == path)) {
         let path = log.path().display();
         return Err(Error::Usage(format!("{path} holds the results of replays. Replay the recording instead")));
     }
-    options.frames_dir.as_ref().map_or(Ok(()), |folder| fs::create_dir_all(folder).map_err(unwritable(folder)))
+    frames_dir.map_or(Ok(()), |folder| fs::create_dir_all(folder).map_err(unwritable(folder)))
+}
+
+pub(crate) fn write_frame(step: &Step, folder: Option<&Path>) -> Result<()> {
+    let Some((folder, png)) = folder.zip(step.observation.frame.png.as_ref()) else { return Ok(()) };
+    let path = folder.join(format!("{:04}.png", step.index));
+    fs::write(&path, png).map_err(unwritable(&path))
+}
+
+pub(crate) fn open_results(path: &Path, keeps_all: bool) -> Result<Log> {
+    if !keeps_all {
+        trim_to(path, MAX_RESULTS_BYTES)?;
+    }
+    Ok(Log::open(path)?)
 }
 
 async fn start_run(log: &Log, recording: &Run, options: &ReplayOptions) -> Result<RunWriter> {
@@ -160,12 +185,18 @@ fn browser_options(recording: &Run, options: &ReplayOptions) -> BrowserOptions {
 async fn perform(
     session: &mut Session,
     decider: &mut RecordedDecider,
+    writer: &RunWriter,
     recording: &Run,
     options: &ReplayOptions,
     stop: &CancellationToken,
 ) -> Result<RunEnd> {
     loop {
         report(session.last(), recording, options)?;
+        if !options.ignored_selectors.is_empty() {
+            let Survey { text, controls, parts, .. } = session.survey(&options.ignored_selectors).await?;
+            let masked = Masked { step: session.last().index, areas: areas(&parts, &[]), rest: Some([text, controls]) };
+            writer.append(Event::Checking(Checking::Masked(masked)));
+        }
         if let Some(pace) = options.pace {
             stop.run_until_cancelled(tokio::time::sleep(pace)).await;
         }
@@ -187,10 +218,7 @@ async fn perform(
 }
 
 fn report(step: &Step, recording: &Run, options: &ReplayOptions) -> Result<()> {
-    if let Some((folder, png)) = options.frames_dir.as_ref().zip(step.observation.frame.png.as_ref()) {
-        let path = folder.join(format!("{:04}.png", step.index));
-        fs::write(&path, png).map_err(unwritable(&path))?;
-    }
+    write_frame(step, options.frames_dir.as_deref())?;
     if let Some(on_step) = &options.on_step {
         let steps = events::finished_steps(recording);
         on_step(&Progress {
@@ -203,8 +231,7 @@ fn report(step: &Step, recording: &Run, options: &ReplayOptions) -> Result<()> {
 }
 
 fn judge(log: &Log, recording: Arc<Run>, id: &str, options: &ReplayOptions) -> Result<Replayed> {
-    trim_to(&options.results_log, MAX_RESULTS_BYTES)?;
-    let results = Log::open(&options.results_log)?;
+    let results = open_results(&options.results_log, options.keeps_results)?;
     let run = results.run(id)?;
     let diff = diff((log, &recording), (&results, &run), options.compare)?;
     Ok(Replayed { diff, recording, run, results })
@@ -215,6 +242,6 @@ fn unwritable(path: &Path) -> impl FnOnce(std::io::Error) -> Error {
 }
 
 /// Keeps the log's work from stalling other replays on the same runtime.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }

@@ -40,6 +40,9 @@ pub struct Args {
     frames: Option<PathBuf>,
     #[command(flatten)]
     compare: CompareArgs,
+    /// Fail a step whose target other fonts have moved, instead of following it
+    #[arg(long)]
+    no_heal: bool,
     /// Show the window, at a pace that can be followed
     #[arg(long)]
     headed: bool,
@@ -90,7 +93,8 @@ fn options(args: &Args, settings: &Settings, logs: &Logs) -> Result<ReplayOption
         on_pause: Some(on_pause),
         on_step: headed.then_some(on_step),
         results_log: logs.cache.results_log()?,
-        frames_dir: None,
+        no_heal: args.no_heal,
+        ..ReplayOptions::default()
     })
 }
 

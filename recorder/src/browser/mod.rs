@@ -62,6 +62,7 @@ struct Browser {
     /// Those of the present step.
     notices: Vec<Notice>,
     last_observation: Option<Observation>,
+    last_survey: Survey,
 }
 
 impl Browser {

@@ -9,6 +9,8 @@ use url::Url;
 pub struct BrowserOptions {
     /// Overrides detection.
     pub executable: Option<PathBuf>,
+    /// The DevTools socket of a browser to use in place of launching one.
+    pub remote: Option<Url>,
     /// The kind of binary to prefer. By default it is the headless shell.
     pub kind: Option<BrowserKind>,
     /// What pages are told that they run in, if not the browser itself.

@@ -63,7 +63,9 @@ impl Browser {
 
     pub(super) async fn survey_documents(&mut self, ignored: &[String], with_selectors: bool) -> Result<Survey> {
         let mut survey = Survey::default();
-        let mut unasked: Vec<_> = self.top_realm().map(|top| (top.id.clone(), Point::default())).into_iter().collect();
+        // Behind a dialog the page cannot be read, and shows what it last did.
+        let Some(top) = self.top_realm() else { return Ok(self.last_survey.clone()) };
+        let mut unasked = vec![(top.id.clone(), Point::default())];
         while let Some((realm, origin)) = unasked.pop() {
             let call = self.invoke(&realm, "surveyDocument", json!([ignored, with_selectors]));
             let Some(found) = self.returned::<Surveyed>(&realm, call).await? else { continue };
@@ -81,6 +83,7 @@ impl Browser {
                 unasked.extend(self.realm_in_found_frame(&realm, index).await?.map(|realm| (realm, origin)));
             }
         }
+        self.last_survey.clone_from(&survey);
         Ok(survey)
     }
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use reenact_store::event::{Point, Rect};
 use serde::Serialize;
 
 use super::{LineDiff, Region, Signals};
@@ -179,6 +180,29 @@ pub enum Note {
         url: String,
         recorded_url: String,
     },
+    /// The target had moved or lost the focus. The points are those of a pointer action.
+    Healed {
+        from: Option<Point>,
+        to: Option<Point>,
+    },
+    Ignored {
+        rule: String,
+    },
+    /// They show something that is ignored, or a variable's value.
+    PixelsIgnored {
+        areas: Vec<Rect>,
+    },
+    /// They are ignored, were cancelled, or differ only in a file's hash or in how often and when they were made.
+    RequestsExcused {
+        count: usize,
+    },
+    /// The recording had uncaught errors that the check has not.
+    ErrorsGone,
+    /// Pixels were compared with those of an offline replay on this machine.
+    Redrawn {
+        cause: String,
+    },
+    SelectorsNotApplied,
 }
 
 /// Something in either run that is known to make runs differ.

@@ -1,27 +1,36 @@
 //! Compares two runs step by step. Nothing but the two runs decides the result.
 
 mod finding;
+mod ignore;
+mod lens;
 mod lines;
+mod live_traffic;
 mod notices;
 mod pairing;
 mod pixels;
 mod signals;
 mod traffic;
 mod wording;
+mod words;
 
 use std::collections::BTreeSet;
 
 pub use finding::{Answer, Cause, Diff, Difference, Note, RequestSummary, StepDiff, Unpaired, Verdict};
+pub(crate) use ignore::{BLANK, date_pattern};
+pub use ignore::{Ignore, IgnoreRule};
+pub(crate) use lens::{Eye, IGNORE_SETTING, Lens, MOVES_SETTING};
 pub use lines::{Hunk, LineDiff};
+pub(crate) use live_traffic::{Address, address};
 pub use pixels::Region;
+pub(crate) use pixels::changed_regions;
 use reenact_recorder::describe;
 use reenact_store::{
-    Blob, Frame, Log, Run, RunStep,
-    event::{Event, Notice, Observation, Renderer, RunEnd, RunKind, SecretKind},
+    Frame, Log, Run, RunStep,
+    event::{Action, Checking, Event, Masked, Notice, Renderer, RunEnd, RunKind, SecretKind},
 };
 pub use signals::{Signal, Signals};
 
-use self::{pairing::without_blob_ids, traffic::Traffic};
+use self::{live_traffic::LiveTraffic, traffic::Traffic};
 use crate::{Result, events};
 
 /// The setting under which a replay logs the step that it was asked to pause at.
@@ -29,10 +38,11 @@ pub(crate) const PAUSE_SETTING: &str = "pause_at";
 
 type Side<'a> = (&'a Log, &'a Run);
 
-/// A recording is always the left side of a diff with its own replay, whichever is given first.
+/// A recording is always the left side of a diff with its own replay or check, whichever is given first.
 pub fn diff(left: (&Log, &Run), right: (&Log, &Run), signals: Signals) -> Result<Diff> {
     let (left, right) = oriented(left, right);
-    let comparison = Comparison::new(left, right, signals);
+    let reference = reference(left.1, right)?;
+    let comparison = Comparison::new(left, reference.as_ref(), right, signals)?;
     let mut steps: Vec<StepDiff> = Vec::new();
     let mut halted = false;
     for index in 0..events::finished_steps(left.1).len().max(events::finished_steps(right.1).len()) {
@@ -57,6 +67,8 @@ pub fn diff(left: (&Log, &Run), right: (&Log, &Run), signals: Signals) -> Result
 /// frame there, and of one size.
 pub fn highlight(left: (&Log, &Run), right: (&Log, &Run), step: u32) -> Result<Option<Vec<u8>>> {
     let (left, right) = oriented(left, right);
+    let reference = reference(left.1, right)?;
+    let left = reference.as_ref().map_or(left, |run| (right.0, run));
     let frames = [left.1, right.1].map(|run| Some(&run.steps.get(step as usize)?.observation.as_ref()?.frame));
     match frames {
         [Some(before), Some(after)] if size(before) == size(after) => {
@@ -67,11 +79,35 @@ pub fn highlight(left: (&Log, &Run), right: (&Log, &Run), step: u32) -> Result<O
 }
 
 fn oriented<'a>(left: Side<'a>, right: Side<'a>) -> (Side<'a>, Side<'a>) {
-    if replays(left.1, right.1) { (right, left) } else { (left, right) }
+    if replays(left.1, right.1) || checks(left.1, right.1) { (right, left) } else { (left, right) }
 }
 
 fn replays(run: &Run, recording: &Run) -> bool {
     run.start.kind == RunKind::Replay && run.start.parent.as_ref() == Some(&recording.start.id)
+}
+
+/// An accepted check is a recording, but still a check of its parent.
+fn checks(run: &Run, recording: &Run) -> bool {
+    run.start.settings.contains_key(IGNORE_SETTING) && run.start.parent.as_ref() == Some(&recording.start.id)
+}
+
+/// The replay that a check of `recording` was compared with, if there was one and its log still has it.
+fn reference(recording: &Run, (log, check): Side) -> Result<Option<Run>> {
+    let named =
+        |event: &Event| if let Event::Checking(Checking::Reference(id)) = event { Some(id.clone()) } else { None };
+    let Some(id) = checks(check, recording).then(|| events::all(check).find_map(named)).flatten() else {
+        return Ok(None);
+    };
+    let run = log.find(&id)?.map(|found| log.run(&found.id)).transpose()?;
+    Ok(run.filter(|run| replays(run, recording)))
+}
+
+/// It is logged after the step's outcome.
+pub(crate) fn masked(run: &Run, step: u32) -> Option<&Masked> {
+    let after = run.steps.get(step as usize + 1).map_or(&run.trailing, |next| &next.before);
+    after.iter().find_map(|entry| {
+        if let Event::Checking(Checking::Masked(masked)) = &entry.event { Some(masked) } else { None }
+    })
 }
 
 struct Comparison<'a> {
@@ -79,6 +115,10 @@ struct Comparison<'a> {
     right: Side<'a>,
     signals: Signals,
     is_replay: bool,
+    is_check: bool,
+    has_reference: bool,
+    lens: Lens,
+    live_traffic: Option<LiveTraffic>,
     compares_pixels: bool,
     /// Set only if that left steps out.
     paused_at: Option<u32>,
@@ -88,8 +128,13 @@ struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    fn new(left: Side<'a>, right: Side<'a>, signals: Signals) -> Self {
-        let is_replay = replays(right.1, left.1);
+    fn new(recording: Side<'a>, reference: Option<&'a Run>, right: Side<'a>, signals: Signals) -> Result<Self> {
+        let (is_replay, is_check) = (replays(right.1, recording.1), checks(right.1, recording.1));
+        let lens =
+            if is_check { Lens::new(recording, &right.1.start.settings, Some(right.1))? } else { Lens::default() };
+        let left = reference.map_or(recording, |run| (right.0, run));
+        let redrawn = recording.1.renderer.as_ref().zip(left.1.renderer.as_ref()).filter(|(a, b)| !a.draws_like(b));
+        let compares_requests = signals.contains(Signal::Requests);
         let [expected, ran] = [left.1, right.1].map(|run| events::finished_steps(run).len());
         let pause: Option<u32> = right.1.start.settings.get(PAUSE_SETTING).and_then(|step| step.parse().ok());
         let renderers = left.1.renderer.as_ref().zip(right.1.renderer.as_ref());
@@ -97,19 +142,29 @@ impl<'a> Comparison<'a> {
         let notes = [
             signals.left_out().map(|signals| Note::SignalsLeftOut { signals }),
             other_renderer.map(|(a, b)| Note::OtherRenderer { cause: renderer_difference(a, b) }),
+            redrawn.map(|(a, b)| Note::Redrawn { cause: renderer_difference(a, b) }),
+            (reference.is_none() && !lens.ignore.selectors.is_empty()).then_some(Note::SelectorsNotApplied),
         ];
-        Self {
+        Ok(Self {
+            is_check,
+            has_reference: reference.is_some(),
+            live_traffic: (compares_requests && is_check).then(|| LiveTraffic::new([recording.1, right.1], &lens)),
+            lens,
             left,
             right,
             signals,
             is_replay,
             compares_pixels: signals.contains(Signal::Pixels) && other_renderer.is_none(),
             paused_at: pause.filter(|&step| is_replay && step as usize + 1 == ran && ran < expected),
-            traffic: signals
-                .contains(Signal::Requests)
-                .then(|| Traffic::new(left, right, is_replay, expected.min(ran))),
+            traffic: (compares_requests && !is_check).then(|| Traffic::new(left, right, is_replay, expected.min(ran))),
             notes: notes.into_iter().flatten().collect(),
-        }
+        })
+    }
+
+    /// An accepted run's own masks come from the rules of its day, so only a reference's count on the left.
+    fn masks(&self, step: u32) -> [Option<&Masked>; 2] {
+        [(self.left.1, self.has_reference), (self.right.1, self.is_check)]
+            .map(|(run, counts)| masked(run, step).filter(|_| counts))
     }
 
     /// `halted` says that the step before did not run.
@@ -121,7 +176,7 @@ impl<'a> Comparison<'a> {
         match (left, right) {
             (None, _) => step.differences.push(Difference::ExtraStep),
             (_, None) if halted || self.paused_at.is_some() => return Ok(step),
-            (_, None) if !self.is_replay => step.differences.push(Difference::MissingStep),
+            (_, None) if !self.is_replay && !self.is_check => step.differences.push(Difference::MissingStep),
             (Some(left), Some(right)) if right.observation.is_some() => self.compare(left, right, &mut step)?,
             _ => {
                 let cause = right.and_then(|step| step.failure.clone()).unwrap_or_else(|| why_it_ended(self.right.1));
@@ -144,8 +199,23 @@ impl<'a> Comparison<'a> {
             (Some(cause), None) => Some(Difference::NoLongerFails { cause: cause.clone() }),
             _ => None,
         });
-        if left.action != right.action {
+        // An action that was refused left the page as it was, which is no further news.
+        let repeats = self.is_check || self.is_replay;
+        if repeats && right.failure.is_some() && right.action == Action::Screenshot && left.action != right.action {
+            if left.failure.is_some() {
+                step.differences.extend(right.failure.clone().map(|cause| Difference::Failed { cause }));
+            }
+            return Ok(());
+        }
+        if repeats && right.before.iter().any(|entry| entry.event == Event::Checking(Checking::Healed)) {
+            step.notes.push(Note::Healed { from: left.action.point(), to: right.action.point() });
+        } else if left.action != right.action && !self.is_check {
             step.differences.push(action_difference(left, right));
+        }
+        if let Some((difference, note)) = self.live_traffic.as_ref().map(|traffic| traffic.compare(left.index as usize))
+        {
+            step.differences.extend(difference);
+            step.notes.extend(note);
         }
         if let Some(traffic) = &self.traffic {
             let (differences, notes) = traffic.compare(left, right)?;
@@ -153,36 +223,15 @@ impl<'a> Comparison<'a> {
             step.notes.extend(notes);
         }
         step.differences.extend(notices::diverged(left, right));
-        step.differences.extend(notices::compare(left, right, self.signals));
+        step.differences.extend(notices::compare(left, right, self.signals, &self.lens));
+        if self.is_check {
+            notices::excuse_mended_errors(step);
+        }
         if let (Some(left), Some(right)) = (&left.observation, &right.observation) {
-            self.compare_words(left, right, &mut step.differences)?;
+            self.compare_words(left, right, step)?;
             self.compare_frames(&left.frame, &right.frame, step)?;
         }
         Ok(())
-    }
-
-    fn compare_words(&self, left: &Observation, right: &Observation, found: &mut Vec<Difference>) -> Result<()> {
-        let differ = |left: &str, right: &str| without_blob_ids(left) != without_blob_ids(right);
-        if self.signals.contains(Signal::Url) && differ(&left.url, &right.url) {
-            found.push(Difference::Url { left: left.url.clone(), right: right.url.clone() });
-        }
-        if self.signals.contains(Signal::Text) {
-            if differ(&left.title, &right.title) {
-                found.push(Difference::Title { left: left.title.clone(), right: right.title.clone() });
-            }
-            found.extend(self.changed_lines(&left.text, &right.text)?.map(Difference::Text));
-            found.extend(self.changed_lines(&left.controls, &right.controls)?.map(Difference::Controls));
-        }
-        Ok(())
-    }
-
-    fn changed_lines(&self, left: &Blob, right: &Blob) -> Result<Option<LineDiff>> {
-        if left == right {
-            return Ok(None);
-        }
-        let (left, right) = (self.left.0.text(left)?, self.right.0.text(right)?);
-        let (left, right) = (without_blob_ids(&left), without_blob_ids(&right));
-        Ok((left != right).then(|| LineDiff::between(&left, &right)))
     }
 
     fn compare_frames(&self, left: &Frame, right: &Frame, step: &mut StepDiff) -> Result<()> {
@@ -193,8 +242,14 @@ impl<'a> Comparison<'a> {
             step.differences.push(Difference::FrameSize { left: size(left), right: size(right) });
             return Ok(());
         }
+        let (before, mut after) = (self.left.0.pixels(left)?, self.right.0.pixels(right)?);
+        let areas = self.masks(step.index).into_iter().flatten().flat_map(|masked| &masked.areas);
+        let areas: Vec<_> = areas.copied().filter(|&area| pixels::copy_area(&before, &mut after, area)).collect();
+        if !areas.is_empty() {
+            step.notes.push(Note::PixelsIgnored { areas });
+        }
         // A replay is given the very same inputs, so it has no excuse for drawing anything differently.
-        let found = pixels::regions(&self.left.0.pixels(left)?, &self.right.0.pixels(right)?, !self.is_replay);
+        let found = pixels::regions(&before, &after, !self.is_replay);
         if !found.changed.is_empty() {
             step.differences.push(Difference::Pixels { regions: found.changed });
         }

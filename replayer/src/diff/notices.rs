@@ -3,10 +3,7 @@
 use reenact_recorder::describe::{self, escaped};
 use reenact_store::{RunStep, event::Notice};
 
-use super::{
-    Difference, Signal, Signals, Unpaired,
-    pairing::{without_blob_ids, without_blob_name},
-};
+use super::{Difference, Eye, Lens, Note, Signal, Signals, StepDiff, Unpaired, pairing::without_blob_name};
 
 const MAX_ANSWER_CHARS: usize = 200;
 
@@ -26,11 +23,16 @@ struct Item<'a> {
 }
 
 pub(super) fn diverged(left: &RunStep, right: &RunStep) -> Option<Difference> {
-    unpaired(Group::Diverged, left, right).map(Difference::Diverged)
+    unpaired(Group::Diverged, left, right, &Lens::default()).map(Difference::Diverged)
 }
 
-pub(super) fn compare(left: &RunStep, right: &RunStep, signals: Signals) -> impl Iterator<Item = Difference> {
-    let compare = |signal, group| signals.contains(signal).then(|| unpaired(group, left, right)).flatten();
+pub(super) fn compare(
+    left: &RunStep,
+    right: &RunStep,
+    signals: Signals,
+    lens: &Lens,
+) -> impl Iterator<Item = Difference> {
+    let compare = |signal, group| signals.contains(signal).then(|| unpaired(group, left, right, lens)).flatten();
     [
         compare(Signal::Errors, Group::Errors).map(Difference::Errors),
         compare(Signal::Dialogs, Group::Dialogs).map(Difference::Dialogs),
@@ -41,9 +43,16 @@ pub(super) fn compare(left: &RunStep, right: &RunStep, signals: Signals) -> impl
     .flatten()
 }
 
-fn unpaired(group: Group, left: &RunStep, right: &RunStep) -> Option<Unpaired<String>> {
-    let [left, right] = [left, right].map(|step| {
-        let items = step.notices().filter_map(classify);
+/// In a check only a new error is a change.
+pub(super) fn excuse_mended_errors(step: &mut StepDiff) {
+    let is_mended =
+        |difference: &mut Difference| matches!(difference, Difference::Errors(errors) if errors.only_right.is_empty());
+    step.notes.extend(step.differences.extract_if(.., is_mended).map(|_| Note::ErrorsGone));
+}
+
+fn unpaired(group: Group, left: &RunStep, right: &RunStep, lens: &Lens) -> Option<Unpaired<String>> {
+    let [left, right] = [(Eye::Left, left), (Eye::Right, right)].map(|(eye, step)| {
+        let items = step.notices().filter_map(|notice| classify(notice, eye, lens));
         items.filter(|(found, _)| *found == group).map(|(_, item)| item).enumerate().collect::<Vec<_>>()
     });
     // Dialogs block the page, so their order is the page's own. The other notices race one another.
@@ -52,7 +61,7 @@ fn unpaired(group: Group, left: &RunStep, right: &RunStep) -> Option<Unpaired<St
     (!unpaired.is_empty()).then(|| unpaired.map(|(_, item)| phrase(item.notice)))
 }
 
-fn classify(notice: &Notice) -> Option<(Group, Item<'_>)> {
+fn classify<'a>(notice: &'a Notice, eye: Eye, lens: &Lens) -> Option<(Group, Item<'a>)> {
     let group = match notice {
         Notice::Diverged { .. } => Group::Diverged,
         Notice::UncaughtError { .. } => Group::Errors,
@@ -70,8 +79,9 @@ fn classify(notice: &Notice) -> Option<(Group, Item<'_>)> {
         | Notice::Unsettled { .. } => return None,
     };
     let key = match notice {
-        Notice::Download { name, content } => format!("{} {}", content.hash, without_blob_name(name)),
-        other => without_blob_ids(&format!("{other:?}")).into_owned(),
+        Notice::Download { name, content } => format!("{} {}", content.hash, lens.text(eye, &without_blob_name(name))),
+        Notice::DialogOpened { kind, message } => format!("{kind:?} {}", lens.text(eye, message)),
+        other => lens.text(eye, &format!("{other:?}")),
     };
     Some((group, Item { key, notice }))
 }

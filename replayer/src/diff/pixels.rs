@@ -81,6 +81,25 @@ pub(super) fn regions(left: &Pixels, right: &Pixels, excuse_anti_aliasing: bool)
     found
 }
 
+pub(crate) fn changed_regions(left: &Pixels, right: &Pixels) -> Vec<Rect> {
+    regions(left, right, true).changed.into_iter().map(|region| region.bounds).collect()
+}
+
+/// Makes `area` and its smoothed edge equal in both frames. Returns whether it differed.
+pub(super) fn copy_area(from: &Pixels, to: &mut Pixels, area: Rect) -> bool {
+    let span = |start: i32, length: u32, limit: u32| {
+        let within = |at: i64| at.clamp(0, limit.into()) as u32;
+        within(i64::from(start) - 1)..within(i64::from(start) + i64::from(length) + 1)
+    };
+    let (columns, mut differed) = (span(area.x, area.width, from.width), false);
+    for y in span(area.y, area.height, from.height) {
+        let row = offset(from, (columns.start, y))..offset(from, (columns.end, y));
+        differed |= from.rgb[row.clone()] != to.rgb[row.clone()];
+        to.rgb[row.clone()].copy_from_slice(&from.rgb[row]);
+    }
+    differed
+}
+
 /// `right` faded, with the differing pixels in red and a box around each region.
 pub(super) fn highlight(left: &Pixels, right: &Pixels) -> Pixels {
     let mut image = Pixels { rgb: right.rgb.iter().map(|level| 255 - (255 - level) / 4).collect(), ..*right };

@@ -26,20 +26,20 @@ pub(super) struct Traffic<'a> {
     recorded: Option<HashMap<ExchangeId, Recorded<'a>>>,
 }
 
-struct Recorded<'a> {
+pub(super) struct Recorded<'a> {
     request: &'a Request,
     step: usize,
     /// Whether it came after the previous step's observation but before any further action.
     between_steps: bool,
 }
 
-struct Sent<'a> {
-    request: &'a Request,
+pub(super) struct Sent<'a> {
+    pub request: &'a Request,
     /// What it is compared as: itself, or the recorded request that it was loosely matched to.
     counts_as: &'a Request,
-    answer: Answer,
+    pub answer: Answer,
     /// A GET that the page cancelled before any answer. Whether it even leaves the page is a race.
-    abandoned: bool,
+    pub abandoned: bool,
 }
 
 impl<'a> Traffic<'a> {
@@ -144,7 +144,7 @@ fn recorded_requests(run: &Run) -> HashMap<ExchangeId, Recorded<'_>> {
     placed.collect()
 }
 
-fn by_step<'a>(
+pub(super) fn by_step<'a>(
     run: &'a Run,
     shared_steps: usize,
     recorded: Option<&HashMap<ExchangeId, Recorded<'a>>>,

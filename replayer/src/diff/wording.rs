@@ -130,6 +130,22 @@ impl fmt::Display for Note {
             Self::OtherRenderer { cause } => write!(f, "pixels were not compared, because {}", shown(cause)),
             Self::PausedAt { step } => write!(f, "the replay was paused at step {step}, and later steps did not run"),
             Self::AntiAliasing { regions } => write!(f, "{} excused as anti-aliasing", extent(regions)),
+            Self::Healed { from: Some(from), to: Some(to) } => {
+                write!(f, "healed: acted at ({}, {}) instead of ({}, {})", to.x, to.y, from.x, from.y)
+            }
+            Self::Healed { .. } => f.write_str("healed: the field was given the focus first"),
+            Self::Ignored { rule } => write!(f, "ignored by the rule {}", shown(rule)),
+            Self::PixelsIgnored { areas } => write!(f, "areas whose pixels were ignored: {}", areas.len()),
+            Self::RequestsExcused { count } => {
+                write!(f, "requests excused as ignored, renamed or a matter of timing: {count}")
+            }
+            Self::ErrorsGone => f.write_str("an uncaught error of the recording is gone"),
+            Self::Redrawn { cause } => {
+                write!(f, "pixels were compared with a replay on this machine, because {}", shown(cause))
+            }
+            Self::SelectorsNotApplied => {
+                f.write_str("selector rules need an offline replay of the recording, and there is none that passes")
+            }
             Self::ScoredMatch { method, url, recorded_url } => {
                 write!(f, "{} {} got the answer recorded for ", shown(method), shown(url))?;
                 f.write_str(&if url == recorded_url { "a similar body".to_owned() } else { shown(recorded_url) })

@@ -6,11 +6,11 @@ use std::{
 use async_trait::async_trait;
 use reenact_recorder::{Decider, Decision, Schedule, Settle, Step, Turn};
 use reenact_store::{
-    Run, RunStep,
+    Log, Run, RunStep,
     event::{Action, Event, ExchangeId, Notice, TaskEnd},
 };
 
-use crate::events;
+use crate::{aim::Repeat, events};
 
 /// Repeats a run's finished steps, and stops after one that fails where the recording did not.
 pub struct RecordedDecider {
@@ -18,6 +18,8 @@ pub struct RecordedDecider {
     cancelled: HashSet<ExchangeId>,
     /// Those whose URL was asked for again later.
     repeated: HashSet<ExchangeId>,
+    /// The run's log and whether to heal, if its points cannot be trusted here.
+    aiming: Option<(Arc<Log>, bool)>,
 }
 
 impl RecordedDecider {
@@ -31,7 +33,24 @@ impl RecordedDecider {
             Event::Request(request) => latest.insert(&request.url, request.exchange),
             _ => None,
         });
-        Self { cancelled: cancelled.collect(), repeated: repeated.collect(), run }
+        Self { cancelled: cancelled.collect(), repeated: repeated.collect(), aiming: None, run }
+    }
+
+    /// For a browser that lays pages out differently: each target is confirmed, and with `heals` followed.
+    pub fn aim_at_targets(&mut self, log: Arc<Log>, heals: bool) {
+        self.aiming = Some((log, heals));
+    }
+
+    fn decision(&self, last: &Step, step: &RunStep) -> reenact_recorder::Result<Decision> {
+        let (Some((log, heals)), Some(before)) = (&self.aiming, &self.run.steps[last.index as usize].observation)
+        else {
+            return Ok(Decision::Act(step.action.clone(), self.settle(step)));
+        };
+        let is_unchanged = (&before.text, &before.controls) == (&last.observation.text, &last.observation.controls);
+        let mut repeat =
+            Repeat::new(step, step.action.clone(), &log.text(&before.controls)?, is_unchanged, Arc::default(), *heals);
+        repeat.is_offline = true;
+        Ok(Decision::Aim(Box::new(repeat), self.settle(step)))
     }
 
     /// The URL and the settle rule of step 0, if the run finished opening a page.
@@ -77,7 +96,7 @@ impl RecordedDecider {
 impl Decider for RecordedDecider {
     async fn decide(&mut self, turn: Turn<'_, '_>) -> reenact_recorder::Result<Decision> {
         Ok(match self.next(turn.last) {
-            Some(step) => Decision::Act(step.action.clone(), self.settle(step)),
+            Some(step) => self.decision(turn.last, step)?,
             None => Decision::End(TaskEnd::Done),
         })
     }

@@ -116,7 +116,8 @@ pub struct Target {
     /// The accessible name.
     pub name: String,
     pub tag: String,
-    /// Those of `id`, `name`, `type`, `href`, `placeholder` and the test ids that the element has.
+    /// Those of `id`, `name`, `type`, `href`, `placeholder` and the test ids that the element has, and as `landmark`
+    /// the header, footer, nav or aside that it is in.
     pub attributes: BTreeMap<String, String>,
     /// The row, card, form or dialog around it.
     pub container: Option<Container>,

@@ -132,19 +132,24 @@ function isRepeatedAround(around, element) {
     other?.localName === around.localName &&
     other.classList[0] === around.classList[0] &&
     [...other.getElementsByTagName(element.localName)].some((twin) => looks(twin) === looks(element));
-  return element.matches(CONTROL_SELECTOR) && (repeats(around.previousElementSibling) || repeats(around.nextElementSibling));
+  const isSmall = element.childElementCount === 0 || element.matches(`${CONTROL_SELECTOR}, svg`);
+  return isSmall && (repeats(around.previousElementSibling) || repeats(around.nextElementSibling));
 }
 
 /** @param {Element} element @param {DOMRect} box @returns {TargetFacts} */
 function factsOf(element, box = element.getBoundingClientRect()) {
   const role = roleOf(element);
   const name = nameOf(element, role);
+  const landmark = closestComposed(element, 'header, footer, nav, aside');
   const present = STABLE_ATTRIBUTES.filter((attribute) => element.hasAttribute(attribute));
   return {
     role,
     name,
     tag: element.localName,
-    attributes: Object.fromEntries(present.map((attribute) => [attribute, tidy(element.getAttribute(attribute))])),
+    attributes: {
+      ...Object.fromEntries(present.map((attribute) => [attribute, tidy(element.getAttribute(attribute))])),
+      ...(landmark && { landmark: landmark.localName }),
+    },
     container: containerOf(element, name),
     is_password: isPassword(element),
     bounds: { x: Math.round(box.x), y: Math.round(box.y), width: Math.round(box.width), height: Math.round(box.height) },

@@ -1,0 +1,232 @@
+//! Repeats an action on its recorded target, wherever that is now, or not at all.
+
+mod choice;
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use async_trait::async_trait;
+use choice::Wanted;
+use reenact_recorder::{Aim, Computer, Control, Result, describe};
+use reenact_store::{
+    RunStep, RunWriter,
+    event::{Action, Checking, Event, Input, Point, Rect, Target},
+};
+
+use crate::diff::{Eye, Lens};
+
+const MAX_APPROACHES: usize = 12;
+const LOOK_EVERY: Duration = Duration::from_millis(100);
+/// Where on these a click lands is what it means.
+const SURFACES: [&str; 2] = ["slider", "canvas"];
+const TEXT_FIELDS: [&str; 3] = ["textbox", "searchbox", "spinbutton"];
+
+#[derive(Debug)]
+pub(crate) struct Repeat {
+    action: Action,
+    wanted: Option<Wanted>,
+    lens: Arc<Lens>,
+    heals: bool,
+    has_approached: bool,
+    /// Offline, the page only reaches the moment of the action as the step is prepared.
+    pub is_offline: bool,
+    /// What is handed over first, to let the time pass that passed in the recording.
+    pub lead: Vec<Input>,
+    /// How long a target that is not there is given to come.
+    pub patience: Duration,
+    /// Why the action may not run at all.
+    pub refusal: Option<String>,
+}
+
+enum Finding {
+    Ready(Action),
+    Needs(Action),
+    Lost(String),
+}
+
+impl Repeat {
+    /// `controls` are those that the recording had before `step`, through the lens.
+    pub fn new(
+        step: &RunStep,
+        action: Action,
+        controls: &str,
+        is_page_unchanged: bool,
+        lens: Arc<Lens>,
+        heals: bool,
+    ) -> Self {
+        let wanted = step.target.clone().map(|target| {
+            let target = seen_through(&lens, Eye::Left, target);
+            let line = format!("{} {}", target.role, serde_json::Value::from(target.name.as_str()));
+            let namesakes = controls.lines().filter(|control| control.starts_with(&line)).count();
+            Wanted { target, namesakes, is_page_unchanged }
+        });
+        let (lead, patience) = (Vec::new(), Duration::ZERO);
+        Self { action, wanted, lens, heals, has_approached: false, is_offline: false, lead, patience, refusal: None }
+    }
+
+    /// Whether the action does no harm on the wrong element.
+    fn is_harmless(&self) -> bool {
+        matches!(self.action, Action::Scroll { .. } | Action::Move { .. } | Action::KeyUp { .. })
+    }
+
+    async fn under(&self, computer: &mut dyn Computer, point: Option<Point>) -> Result<Option<Target>> {
+        let found = match point {
+            Some(point) => computer.target_at(point).await?,
+            None => computer.focused_target().await?,
+        };
+        Ok(found.map(|target| seen_through(&self.lens, Eye::Right, target)))
+    }
+
+    async fn look(&self, computer: &mut dyn Computer) -> Result<Finding> {
+        let (point, as_recorded) = (self.action.point(), Finding::Ready(self.action.clone()));
+        if (point.is_none() && !self.action.uses_keyboard())
+            || matches!(self.action, Action::Scroll { .. } | Action::KeyUp { .. })
+        {
+            return Ok(as_recorded);
+        }
+        let under = self.under(computer, point).await?;
+        let Some(wanted) = &self.wanted else {
+            // The recording answered a dialog, which this page has not opened.
+            let stray = |under| {
+                Finding::Lost(format!("it would go to {}, and not where it went before", describe::target(&under)))
+            };
+            return Ok(under.map_or(as_recorded, stray));
+        };
+        if under.as_ref().is_some_and(|under| wanted.is_plainly(under)) {
+            return Ok(as_recorded);
+        }
+        let mut like = computer.elements_like(&wanted.target).await?;
+        like.iter_mut()
+            .for_each(|found| found.target = seen_through(&self.lens, Eye::Right, std::mem::take(&mut found.target)));
+        let found = match wanted.choose(like, under.as_ref()) {
+            Ok(found) => found,
+            Err(cause) => return Ok(Finding::Lost(cause)),
+        };
+        let (name, is_under) = (describe::target(&wanted.target), under.as_ref() == Some(&found.target));
+        let is_unmoved =
+            corner(found.target.bounds) == corner(wanted.target.bounds) || found.target.tag != wanted.target.tag;
+        if is_under && (point.is_none() || is_unmoved || !self.heals) {
+            return Ok(as_recorded);
+        }
+        if !self.heals {
+            return Ok(Finding::Lost(format!("{name} has moved, lost the focus or is covered, and healing is off")));
+        }
+        self.reach(computer, &wanted.target, found).await
+    }
+
+    async fn reach(&self, computer: &mut dyn Computer, recorded: &Target, found: Control) -> Result<Finding> {
+        let name = describe::target(recorded);
+        let Some(point) = self.action.point() else {
+            let can_focus =
+                matches!(self.action, Action::Type { .. }) && TEXT_FIELDS.contains(&found.target.role.as_str());
+            let approach = found.point.map(Action::click).or(found.scroll).filter(|_| can_focus);
+            return Ok(
+                approach.map_or_else(|| Finding::Lost(format!("{name} does not have the focus")), Finding::Needs)
+            );
+        };
+        let centre = found.point.filter(|_| !SURFACES.contains(&found.target.role.as_str()));
+        for to in [at_same_offset(point, recorded.bounds, found.target.bounds)].into_iter().chain(centre) {
+            if self.under(computer, Some(to)).await?.as_ref() == Some(&found.target) {
+                return Ok(Finding::Ready(shifted(&self.action, to.x - point.x, to.y - point.y)));
+            }
+        }
+        Ok(found.scroll.map_or_else(|| Finding::Lost(format!("{name} is covered by something else")), Finding::Needs))
+    }
+
+    async fn go_to_target(&mut self, computer: &mut dyn Computer) -> Result<()> {
+        let (began, mut approaches) = (Instant::now(), Vec::new());
+        while approaches.len() < MAX_APPROACHES {
+            match self.look(computer).await? {
+                Finding::Needs(action) if action.point().is_some() && !is_repeated_click(&action, &approaches) => {
+                    approaches.push(action.clone());
+                    self.has_approached = true;
+                    computer.approach(Input::Approach(action)).await?;
+                }
+                Finding::Lost(_) if began.elapsed() < self.patience => computer.idle(LOOK_EVERY).await?,
+                _ => break,
+            }
+        }
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Aim for Repeat {
+    async fn approach(&mut self, computer: &mut dyn Computer) -> Result<()> {
+        if self.is_offline || self.refusal.is_some() {
+            return Ok(());
+        }
+        for input in std::mem::take(&mut self.lead) {
+            computer.approach(input).await?;
+        }
+        self.go_to_target(computer).await
+    }
+
+    async fn confirm(
+        &mut self,
+        computer: &mut dyn Computer,
+        log: &RunWriter,
+    ) -> Result<std::result::Result<Action, String>> {
+        if let Some(refusal) = self.refusal.take() {
+            return Ok(Err(refusal));
+        }
+        if self.is_offline {
+            self.go_to_target(computer).await?;
+        }
+        let action = match self.look(computer).await? {
+            Finding::Ready(action) => action,
+            _ if self.is_harmless() => self.action.clone(),
+            Finding::Lost(cause) => return Ok(Err(cause)),
+            Finding::Needs(_) => return Ok(Err("its target could not be brought into view or into focus".into())),
+        };
+        if self.has_approached || action != self.action {
+            log.append(Event::Checking(Checking::Healed));
+        }
+        Ok(Ok(action))
+    }
+}
+
+fn is_repeated_click(action: &Action, earlier: &[Action]) -> bool {
+    matches!(action, Action::Click { .. }) && earlier.iter().any(|action| matches!(action, Action::Click { .. }))
+}
+
+fn seen_through(lens: &Lens, eye: Eye, mut target: Target) -> Target {
+    let names = [&mut target.name].into_iter().chain(target.container.as_mut().map(|container| &mut container.name));
+    names.for_each(|name| *name = lens.text(eye, name));
+    target.attributes.values_mut().for_each(|value| *value = lens.url(eye, value));
+    target
+}
+
+fn corner(bounds: Rect) -> (i32, i32) {
+    (bounds.x, bounds.y)
+}
+
+/// In proportion, if the element has become too small for the offset.
+fn at_same_offset(point: Point, old: Rect, new: Rect) -> Point {
+    let along = |at: i32, start: i32, length: u32, new_start: i32, new_length: u32| {
+        let offset = i64::from(at) - i64::from(start);
+        let fits = offset < i64::from(new_length);
+        let offset = if fits { offset } else { offset * i64::from(new_length) / i64::from(length.max(1)) };
+        new_start.saturating_add(offset as i32)
+    };
+    Point {
+        x: along(point.x, old.x, old.width, new.x, new.width),
+        y: along(point.y, old.y, old.height, new.y, new.height),
+    }
+}
+
+fn shifted(action: &Action, dx: i32, dy: i32) -> Action {
+    let mut action = action.clone();
+    let points = match &mut action {
+        Action::Click { at, .. }
+        | Action::MouseDown { at, .. }
+        | Action::MouseUp { at, .. }
+        | Action::Move { to: at, .. } => std::slice::from_mut(at),
+        Action::Drag { path, .. } => path.as_mut_slice(),
+        _ => &mut [],
+    };
+    points.iter_mut().for_each(|point| *point = Point { x: point.x.saturating_add(dx), y: point.y.saturating_add(dy) });
+    action
+}

@@ -1,0 +1,138 @@
+//! Ignore rules: what varies by itself, and so is no change.
+
+use std::borrow::Cow;
+
+use regex::{Captures, Regex, RegexBuilder};
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+/// What an ignored stretch of text reads as.
+pub(crate) const BLANK: &str = "…";
+
+const MONTH: &str = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\\.?";
+const TIME: &str =
+    r"(?:\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?:\s?[ap]\.?m\b\.?|Z|[+-]\d\d:?\d\d)?|\d{1,2}\s?[ap]\.m\.|noon|midnight)";
+const ID: &str = "[0-9A-Za-z_-]{6,}";
+
+/// A date, a time of day, both, or a time ago.
+pub(crate) fn date_pattern() -> String {
+    let day = r"\d{1,2}(?:st|nd|rd|th)?";
+    let date = format!(
+        r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{{0,6}},? )?(?:\d{{4}}[-/]\d\d[-/]\d\d|\d{{1,2}}[/.]\d{{1,2}}[/.]\d{{4}}|{MONTH} {day},? \d{{4}}|{day}\.? {MONTH},? \d{{4}})"
+    );
+    let ago = r"(?:\d+|an?|a few) (?:second|minute|hour|day|week|month|year)s? ago|just now";
+    format!(r"(?i:\b(?:{date}(?:(?:T|,? at |,? ){TIME})?|{TIME}|{ago}))")
+}
+
+/// As `reenact.toml` has it. Exactly one of the first three is set.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct IgnoreRule {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selector: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// The names of the runs that it applies to. None means all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flows: Vec<String>,
+}
+
+/// The rules for one run.
+#[derive(Debug, Clone, Default)]
+pub struct Ignore {
+    pub(crate) rules: Vec<IgnoreRule>,
+    pub(crate) selectors: Vec<String>,
+    text: Vec<(String, Regex)>,
+    url: Vec<(String, Regex)>,
+}
+
+impl Ignore {
+    pub fn new(rules: &[IgnoreRule], flow: &str) -> Result<Self> {
+        let mut ignore = Self::default();
+        for rule in rules.iter().filter(|rule| rule.flows.is_empty() || rule.flows.iter().any(|name| name == flow)) {
+            match (&rule.selector, &rule.text, &rule.url) {
+                (Some(selector), None, None) => ignore.selectors.push(selector.clone()),
+                (None, Some(pattern), None) => ignore.text.push((pattern.clone(), compile(pattern)?)),
+                (None, None, Some(pattern)) => ignore.url.push((pattern.clone(), compile(pattern)?)),
+                _ => return Err(Error::Usage("an ignore rule has exactly one of selector, text and url".into())),
+            }
+            ignore.rules.push(IgnoreRule { flows: Vec::new(), ..rule.clone() });
+        }
+        Ok(ignore)
+    }
+
+    pub(crate) fn text(&self, text: &str) -> String {
+        self.text.iter().fold(text.to_owned(), |text, (_, pattern)| blanked(pattern, &text).into_owned())
+    }
+
+    pub(crate) fn url(&self, url: &str) -> String {
+        self.url.iter().fold(url.to_owned(), |url, (_, pattern)| blanked(pattern, &url).into_owned())
+    }
+
+    /// Whether a request is left out altogether.
+    pub(crate) fn drops(&self, url: &str) -> bool {
+        self.url.iter().any(|(_, pattern)| pattern.captures_len() == 1 && pattern.is_match(url))
+    }
+
+    /// The rules that see something else in one text than in the other.
+    pub(crate) fn telling_apart(&self, left: &str, right: &str) -> impl Iterator<Item = String> {
+        let seen = |pattern: &Regex, text: &str| {
+            pattern.find_iter(text).map(|found| found.as_str().to_owned()).collect::<Vec<_>>()
+        };
+        let rules = self.text.iter().chain(&self.url);
+        rules.filter(move |(_, pattern)| seen(pattern, left) != seen(pattern, right)).map(|(source, _)| source.clone())
+    }
+}
+
+fn compile(pattern: &str) -> Result<Regex> {
+    let whole = pattern.replace("{date}", &date_pattern()).replace("{id}", ID);
+    let refuse = |why: String| Error::Usage(format!("the ignore rule {pattern:?} {why}"));
+    let compiled = RegexBuilder::new(&whole).multi_line(true).build();
+    let compiled = compiled.map_err(|error| refuse(format!("is not a regular expression: {error}")))?;
+    if compiled.is_match("") {
+        Err(refuse("matches the empty text; make it require something".into()))
+    } else {
+        Ok(compiled)
+    }
+}
+
+/// Blanks a pattern's groups, or all of it if it has none.
+fn blanked<'a>(pattern: &Regex, text: &'a str) -> Cow<'a, str> {
+    pattern.replace_all(text, |found: &Captures| {
+        let (mut kept, mut done) = (String::new(), found.get_match().start());
+        for group in found.iter().skip(usize::from(found.len() > 1)).flatten() {
+            if group.start() >= done {
+                kept.extend([&text[done..group.start()], BLANK]);
+                done = group.end();
+            }
+        }
+        kept + &text[done..found.get_match().end()]
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ignoring(pattern: &str) -> Result<Ignore> {
+        Ignore::new(&[IgnoreRule { text: Some(pattern.into()), ..IgnoreRule::default() }], "")
+    }
+
+    #[test]
+    fn only_the_groups_of_a_pattern_are_ignored() {
+        assert_eq!(ignoring(r"Order (\d+) of (\w+)").unwrap().text("Order 7 of Ada: 18"), "Order … of …: 18");
+        assert_eq!(ignoring(r"Order \d+").unwrap().text("Order 7: 18"), "…: 18");
+        assert!(ignoring("(").is_err() && ignoring(".*").is_err());
+    }
+
+    #[test]
+    fn a_date_is_taken_whole_in_its_usual_spellings() {
+        let ignore = ignoring("{date}").unwrap();
+        for date in ["Jan. 2, 2027, 9:35 a.m.", "2nd January 2027 at 9:35am", "2027-01-02T09:35:00Z", "5 minutes ago"] {
+            assert_eq!(ignore.text(&format!("on {date} for 18.00")), "on … for 18.00");
+        }
+    }
+}

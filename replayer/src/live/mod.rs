@@ -1,0 +1,8 @@
+//! The rules for repeating a run on a live site: where it goes, who allowed that, and what it types.
+
+mod origins;
+mod typed;
+
+pub(crate) use origins::changes_state;
+pub use origins::{Exposure, Moves, Site};
+pub use typed::{PASSWORD_PREFIX, Slot, Typed};
