@@ -1,6 +1,7 @@
 //! The `reenact` command: arguments, settings and terminal output around the libraries.
 
 mod cache;
+mod checking;
 mod commands;
 mod comparison;
 mod demo;

@@ -59,6 +59,10 @@ impl Session {
         &self.last
     }
 
+    pub fn variables(&self) -> &Variables {
+        &self.variables
+    }
+
     /// See [`Computer::survey`].
     pub async fn survey(&mut self, ignored: &[String]) -> Result<Survey> {
         self.computer.survey(ignored, false).await

@@ -2,9 +2,9 @@
 //!
 //! `docs/verdicts.md` describes what is compared and how requests are matched.
 
-mod alignment;
 pub mod audit;
 mod aim;
+mod alignment;
 mod check;
 mod diff;
 mod error;

@@ -91,6 +91,7 @@ impl Demo {
         self.port = shop.port();
         let allowed_hosts = shop.url().host_str().map(str::to_owned).into_iter().collect();
         let recording = Recording {
+            variables: Default::default(),
             log: self.cache.demo_log()?,
             name: Name::Given { name: name.to_owned(), replace: true },
             meta: Default::default(),

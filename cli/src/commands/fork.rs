@@ -62,6 +62,7 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
     };
     let name = record::given_name(args.name.as_deref())?.unwrap_or(parent.summary.name.clone());
     let recording = Recording {
+        variables: Default::default(),
         log: session.log.path(settings)?,
         name: Name::Given { name, replace: false },
         meta: BTreeMap::from_iter(session.meta.clone()),

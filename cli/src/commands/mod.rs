@@ -1,6 +1,8 @@
 //! One file a command. Each has its `Args`, whose comments are its help, and a `run` function.
 
 mod audit;
+mod accept;
+mod check;
 mod demo;
 mod diff;
 mod export;
@@ -8,7 +10,7 @@ mod fork;
 mod import;
 mod keygen;
 mod list;
-mod options;
+pub mod options;
 mod record;
 mod replay;
 mod rm;
@@ -36,6 +38,8 @@ pub enum Command {
     Demo(demo::Args),
     Record(Box<record::Args>),
     Replay(replay::Args),
+    Check(Box<check::Args>),
+    Accept(accept::Args),
     Diff(diff::Args),
     Fork(Box<fork::Args>),
     List(list::Args),
@@ -55,6 +59,8 @@ impl Command {
             Self::Demo(args) => demo::run(args, settings).await,
             Self::Record(args) => record::run(*args, settings).await,
             Self::Replay(args) => replay::run(args, settings).await,
+            Self::Check(args) => check::run(*args, settings).await,
+            Self::Accept(args) => accept::run(args, settings).await,
             Self::Diff(args) => diff::run(args, settings),
             Self::Fork(args) => fork::run(*args, settings).await,
             Self::List(args) => list::run(args, settings),

@@ -9,9 +9,10 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use reenact_recorder::{browser::BrowserOptions, manual};
+use reenact_replayer::live::{PASSWORD_PREFIX, Slot, Typed};
 use reenact_store::{Log, event::RunEnd};
 
-use super::options::{NetworkArgs, PageArgs, SessionArgs};
+use super::options::{NetworkArgs, PageArgs, RemoteArgs, SessionArgs, VariableArgs};
 use crate::{
     demo::{Server, shop},
     exit::Exit,
@@ -43,6 +44,10 @@ pub struct Args {
     session: SessionArgs,
     #[command(flatten, next_help_heading = "Browser")]
     page: PageArgs,
+    #[command(flatten)]
+    remote: RemoteArgs,
+    #[command(flatten, next_help_heading = "Signing in and test data")]
+    variables: VariableArgs,
 
     #[command(flatten, next_help_heading = "Network")]
     network: NetworkArgs,
@@ -72,7 +77,8 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
         meta: BTreeMap::from_iter(session.meta.clone()),
         signing_key: crate::signing::signing_key(settings)?,
         setup: args.page.setup(settings)?,
-        browser: args.network.apply(browser, settings, &url, credentials)?,
+        browser: args.network.apply(args.remote.apply(browser, settings)?, settings, &url, credentials)?,
+        variables: args.variables.resolve(settings)?.for_run(&url),
         url,
     };
     let agent = if session.manual { Agent::manual() } else { session.model.agent(settings, &prompt, &interrupts)? };
@@ -84,6 +90,7 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
         save_har(&log, &recorded.id)?;
     }
     conclude(&recorded, &session.log)?;
+    name_passwords(&log, &recorded)?;
     Ok(recorded.exit)
 }
 
@@ -129,6 +136,15 @@ fn conclude(recorded: &Recorded, log: &LogArgs) -> Result<()> {
         terminal::print(Line::of(Tone::Faint, format!("Replay it: reenact replay {address}{}", log.as_flag())))?;
     }
     Ok(())
+}
+
+fn name_passwords(log: &Path, recorded: &Recorded) -> Result<()> {
+    let typed = Typed::of(&Log::open(log)?.run(&recorded.id)?);
+    let passwords = typed.slots().iter().filter(|slot| slot.name.starts_with(PASSWORD_PREFIX));
+    let line = |Slot { step, name, .. }: &Slot| {
+        format!("The password of step {step} is not in the log. `reenact check` reads it from {name}")
+    };
+    terminal::print_all(passwords.map(|slot| Line::of(Tone::Faint, line(slot))))
 }
 
 pub(super) fn state(end: &RunEnd, finished: &'static str) -> (Tone, &'static str) {

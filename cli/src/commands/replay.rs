@@ -107,7 +107,7 @@ async fn wait_for_enter() {
 }
 
 /// Names can be alike once they are made safe, or across logs. Then ids tell the folders apart.
-fn frames_folder(root: &Path, recording: &Found, all: &[Found]) -> PathBuf {
+pub(super) fn frames_folder(root: &Path, recording: &Found, all: &[Found]) -> PathBuf {
     let name = safe_name(&recording.summary.name);
     match all.iter().filter(|other| safe_name(&other.summary.name).to_lowercase() == name.to_lowercase()).count() {
         _ if all.len() == 1 => root.to_owned(),

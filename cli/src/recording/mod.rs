@@ -10,7 +10,7 @@ pub use agent::Agent;
 use anyhow::{Result, bail};
 pub use forking::{Forking, Strayed};
 use reenact_recorder::{
-    LiveWorld, Session, Settle,
+    LiveWorld, Session, Settle, Variables,
     browser::{self, BrowserOptions},
 };
 use reenact_store::{
@@ -39,6 +39,7 @@ pub struct Recording {
     pub url: Url,
     pub browser: BrowserOptions,
     pub setup: BrowserSetup,
+    pub variables: Variables,
 }
 
 pub enum Name {
@@ -125,7 +126,7 @@ impl Recording {
             parent: None,
             operator: settings::operator(),
             reenact_version: env!("CARGO_PKG_VERSION").into(),
-            settings: self.logged_settings().chain(agent.settings.clone()).collect(),
+            settings: self.logged_settings().chain(self.variables.settings()).chain(agent.settings.clone()).collect(),
             meta: self.meta.clone(),
         }
     }
@@ -155,7 +156,8 @@ impl Recording {
 
     async fn open(self, writer: &RunWriter) -> Result<Session> {
         let computer = browser::launch(self.browser, self.setup, Box::new(LiveWorld), writer.clone()).await?;
-        let session = Session::open(computer, writer.clone(), self.url.as_str(), &Settle::Quiet).await?;
+        let session =
+            Session::open_with(self.variables, computer, writer.clone(), self.url.as_str(), &Settle::Quiet).await?;
         let Some(cause) = session.last().failure.clone() else { return Ok(session) };
         let _ = session.close().await;
         bail!(cause)
@@ -183,7 +185,10 @@ async fn work(
         }
         let stop = interrupts.task(attended);
         let _task_is_over = stop.clone().drop_guard();
-        match session.run_task(&task.instruction, agent.decider.as_mut(), agent.max_steps, &stop).await? {
+        let briefing = session.variables().briefing(&task.instruction).filter(|_| !tasks.is_manual());
+        let instruction =
+            briefing.map_or_else(|| task.instruction.clone(), |briefing| format!("{}\n\n{briefing}", task.instruction));
+        match session.run_task(&instruction, agent.decider.as_mut(), agent.max_steps, &stop).await? {
             _ if interrupts.run().is_cancelled() => return Ok((RunEnd::Interrupted, Exit::Interrupted)),
             TaskEnd::Done if !stop.is_cancelled() => {}
             _ if attended => tasks.drop_script(),

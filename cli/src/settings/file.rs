@@ -4,13 +4,18 @@ use anyhow::{Context, Result, anyhow, ensure};
 use reenact_recorder::model::Prices;
 use toml::{Table, Value};
 
+use super::tables::{self, Tables};
+
 pub const FILE_NAME: &str = "reenact.toml";
 
 pub const KEYS: &[&str] = &[
     "allow_host",
+    "allow_origin",
     "alone",
+    "base_url",
     "browser",
     "cache",
+    "cdp_url",
     "compare",
     "headless",
     "http_credentials",
@@ -18,16 +23,20 @@ pub const KEYS: &[&str] = &[
     "jobs",
     "locale",
     "log",
+    "login",
     "max_cost",
     "max_steps",
     "model",
+    "patience",
     "prices",
     "provider",
     "proxy",
+    "secret",
     "signing_key",
     "storage_state",
     "system_prompt",
     "timezone",
+    "totp",
     "url",
     "viewport",
 ];
@@ -36,6 +45,7 @@ pub struct SettingsFile {
     /// As a flag would spell them, so that every source shares one parser.
     values: BTreeMap<String, String>,
     pub prices: Prices,
+    pub tables: Tables,
 }
 
 impl SettingsFile {
@@ -49,14 +59,25 @@ impl SettingsFile {
         let prices = table.remove("prices").map(Value::try_into).transpose().with_context(|| {
             format!("[prices] in {FILE_NAME} takes lines such as \"gpt-5.4\" = {{ input = 2.5, output = 15 }}, quotes included")
         })?;
+        let own: Table =
+            tables::KEYS.into_iter().filter_map(|key| Some((key.to_owned(), table.remove(key)?))).collect();
+        let tables = own.try_into().with_context(|| format!("{FILE_NAME} is not valid"))?;
         let setting = |(key, value): (String, Value)| {
-            ensure!(KEYS.contains(&key.as_str()), "{FILE_NAME} has an unknown key `{key}`. Use: {}", KEYS.join(", "));
+            ensure!(
+                KEYS.contains(&key.as_str()),
+                "{FILE_NAME} has an unknown key `{key}`. Use: {}",
+                [KEYS, &tables::KEYS].concat().join(", ")
+            );
             let text = as_flag(&value).with_context(|| {
                 format!("`{key}` in {FILE_NAME} must be a string, a number, true, false or a list of strings")
             })?;
             Ok((key, text))
         };
-        Ok(Self { values: table.into_iter().map(setting).collect::<Result<_>>()?, prices: prices.unwrap_or_default() })
+        Ok(Self {
+            values: table.into_iter().map(setting).collect::<Result<_>>()?,
+            tables,
+            prices: prices.unwrap_or_default(),
+        })
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {

@@ -2,12 +2,14 @@
 
 mod environment;
 mod file;
+mod tables;
 pub mod values;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use environment::Environment;
+pub use file::FILE_NAME;
 use file::SettingsFile;
 use reenact_recorder::model::Prices;
 
@@ -51,6 +53,10 @@ impl Settings {
     /// The built-in prices, with those of `reenact.toml` over them.
     pub fn prices(&self) -> &Prices {
         &self.file.prices
+    }
+
+    pub fn tables(&self) -> &tables::Tables {
+        &self.file.tables
     }
 
     pub fn text(&self, key: &str, flag: Option<&str>) -> Result<Option<String>> {

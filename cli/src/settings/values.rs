@@ -98,6 +98,17 @@ pub fn start_url(text: &str) -> Result<Url> {
     Ok(url)
 }
 
+/// A scheme, a host and a port.
+pub fn origin(text: &str) -> Result<Url> {
+    let url = Url::parse(&address::complete(text))?;
+    let is_bare = url.as_str().trim_end_matches('/') == url.origin().ascii_serialization();
+    ensure!(
+        ["http", "https"].contains(&url.scheme()) && is_bare,
+        "write an origin with no path, such as http://localhost:3000"
+    );
+    Ok(url)
+}
+
 /// A host or `*.domain`. A pasted URL or port is reduced to its host.
 pub fn host(text: &str) -> Result<String> {
     let (wildcard, rest) = text.strip_prefix("*.").map_or(("", text), |rest| ("*.", rest));

@@ -18,6 +18,16 @@ pub enum Approver {
     Person(Arc<Prompt>, Interrupts),
 }
 
+impl Approver {
+    pub fn new(yes_flag: bool, prompt: &Arc<Prompt>, interrupts: &Interrupts) -> Self {
+        match (yes_flag, prompt.is_terminal()) {
+            (true, _) => Self::YesFlag,
+            (false, true) => Self::Person(prompt.clone(), interrupts.clone()),
+            (false, false) => Self::Nobody,
+        }
+    }
+}
+
 #[async_trait]
 impl Consent for Approver {
     async fn ask(&mut self, code: &str, message: &str) -> (bool, Answerer) {

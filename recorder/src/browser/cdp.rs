@@ -78,6 +78,11 @@ impl Pipe {
         Ok(Self { outgoing, incoming, last_call: 0 })
     }
 
+    /// For a browser that is reached in some other way. Each outgoing message ends in a zero byte.
+    pub fn over(outgoing: mpsc::UnboundedSender<Vec<u8>>, incoming: mpsc::UnboundedReceiver<Message>) -> Self {
+        Self { outgoing, incoming, last_call: 0 }
+    }
+
     /// A closed pipe shows on the incoming side.
     pub fn send<C: Command>(&mut self, session_id: &str, params: &C) -> CallId {
         self.last_call += 1;

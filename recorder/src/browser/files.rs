@@ -102,6 +102,11 @@ impl Browser {
     }
 
     pub(super) fn on_download_progress(&mut self, DownloadProgress { guid, state }: DownloadProgress) -> Result<()> {
+        if self.options.remote.is_some() {
+            return Err(Error::Computer(
+                "the page began a download, which cannot be read from a remote browser".into(),
+            ));
+        }
         let name = if state == "inProgress" { None } else { self.files.downloads.remove(&guid) };
         if let Some(name) = name.filter(|_| state == "completed") {
             let path = self.scratch(DOWNLOADS).join(guid);

@@ -20,6 +20,7 @@ use super::{
     process::{Process, detect, flags},
     proxy::Proxy,
     realms::{Evaluated, Realms},
+    remote,
     screen::FrameClock,
     window::Window,
 };
@@ -42,22 +43,33 @@ pub async fn launch(
     world: Box<dyn World>,
     log: RunWriter,
 ) -> Result<Box<dyn Computer>> {
-    let executable = detect::find(&options)?;
     let files = Files::offering(&options.uploads)?;
     let proxy = Proxy::start(options.network.clone(), world.has_network())?;
-    let arguments = flags::for_run(&options, &setup, executable.kind, &proxy.server());
-    // Service workers can have a process to themselves, which no page's time zone override reaches.
-    let (process, pipe) = Process::spawn(&executable, &arguments, &[("TZ", &setup.timezone)])
-        .map_err(|error| Error::Setup(format!("cannot start {}: {error}", executable.path.display())))?;
+    let (process, pipe, kind, name) = match &options.remote {
+        Some(address) => {
+            (None, remote::connect(address, &options).await?, BrowserKind::Full, "the remote browser".into())
+        }
+        None => {
+            let executable = detect::find(&options)?;
+            let (arguments, name) = (
+                flags::for_run(&options, &setup, executable.kind, &proxy.server()),
+                executable.path.display().to_string(),
+            );
+            // Service workers can have a process to themselves, which no page's time zone override reaches.
+            let (process, pipe) = Process::spawn(&executable, &arguments, &[("TZ", &setup.timezone)])
+                .map_err(|error| Error::Setup(format!("cannot start {name}: {error}")))?;
+            (Some(process), pipe, executable.kind, name)
+        }
+    };
     let window =
         if options.headed && !options.inspectable { Some(Window::open(&options, setup.viewport).await?) } else { None };
     let mut browser = Browser {
         window,
         moment: Moment { now: 0, date_offset: setup.start_unix_ms, step: 0, copied: false },
-        realms: Realms::new(page::installer(setup.seed, world.as_ref())),
+        realms: Realms::new(page::installer(setup.seed, world.as_ref(), &options.network.closed_origins)),
         network: Network::new(world.first_free_exchange()),
-        frame_clock: FrameClock::for_browser(executable.kind),
-        process: Some(process),
+        frame_clock: FrameClock::for_browser(kind),
+        process,
         calls: Default::default(),
         tabs: Default::default(),
         files,
@@ -75,8 +87,8 @@ pub async fn launch(
         pipe,
         proxy,
     };
-    let renderer = browser.start(executable.kind).await.map_err(|error| match error {
-        Error::Computer(cause) => Error::Setup(format!("cannot start {}: {cause}", executable.path.display())),
+    let renderer = browser.start(kind).await.map_err(|error| match error {
+        Error::Computer(cause) => Error::Setup(format!("cannot start {name}: {cause}")),
         other => other,
     })?;
     browser.renderer = Some(renderer.clone());
@@ -124,7 +136,10 @@ impl Browser {
         Ok(Renderer {
             kind,
             build,
-            platform: format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
+            platform: match self.options.remote {
+                Some(_) => "remote".into(),
+                None => format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
+            },
             user_agent: self.tabs.user_agent.clone(),
             font_fingerprint: format!("{:?}", Hash::of(sample.result.value.as_bytes())),
         })

@@ -18,6 +18,7 @@ mod page;
 mod process;
 mod proxy;
 mod realms;
+mod remote;
 mod screen;
 mod settle;
 mod storage_state;

@@ -4,16 +4,20 @@ mod model;
 mod network;
 mod page;
 mod session;
+mod site;
+mod variables;
 
 use std::{env, fs::File, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 pub use model::ModelArgs;
 pub use network::NetworkArgs;
-pub use page::PageArgs;
+pub use page::{PageArgs, read_storage_state};
 use reenact_recorder::browser::BrowserOptions;
 use reenact_replayer::Signals;
 pub use session::SessionArgs;
+pub use site::{RemoteArgs, SiteArgs};
+pub use variables::{Grant, VariableArgs};
 
 use crate::settings::{Settings, values};
 

@@ -49,11 +49,7 @@ impl ModelArgs {
         let max_steps = settings.get("max_steps", self.max_steps.as_deref(), values::count)?;
         let system_prompt = settings.path("system_prompt", self.system_prompt.as_deref())?;
         let system_prompt = system_prompt.as_deref().map(read_system_prompt).transpose()?;
-        let approver = match (self.yes, prompt.is_terminal()) {
-            (true, _) => Approver::YesFlag,
-            (false, true) => Approver::Person(prompt.clone(), interrupts.clone()),
-            (false, false) => Approver::Nobody,
-        };
+        let approver = Approver::new(self.yes, prompt, interrupts);
         let max_cost = settings.get("max_cost", self.max_cost.as_deref(), values::dollars)?;
         let model =
             ModelSettings { system_prompt, max_cost, prices: settings.prices().clone(), ..self.model(settings)? };

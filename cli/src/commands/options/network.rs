@@ -33,7 +33,7 @@ impl NetworkArgs {
         start_url: &Url,
         in_url: Option<Credentials>,
     ) -> Result<BrowserOptions> {
-        let mut allowed_hosts = settings.list("allow_host", &self.allow_host, values::host)?;
+        let mut allowed_hosts = self.named_hosts(settings)?;
         if !allowed_hosts.is_empty() {
             allowed_hosts.extend(start_url.host_str().map(str::to_owned));
             allowed_hosts.sort();
@@ -41,12 +41,21 @@ impl NetworkArgs {
         }
         let upstream_proxy = settings.get("proxy", self.proxy.as_deref(), values::proxy)?;
         Ok(BrowserOptions {
-            network: NetworkPolicy { allowed_hosts, upstream_proxy, ..browser.network },
+            network: NetworkPolicy {
+                allowed_hosts,
+                upstream_proxy,
+                headers: super::site::headers(settings)?,
+                ..browser.network
+            },
             insecure: settings.switch("insecure", self.insecure.then_some(true))?.unwrap_or(false),
             http_credentials: if in_url.is_some() { in_url } else { self.credentials(settings)? },
             start_url: Some(start_url.clone()),
             ..browser
         })
+    }
+
+    pub fn named_hosts(&self, settings: &Settings) -> Result<Vec<String>> {
+        settings.list("allow_host", &self.allow_host, values::host)
     }
 
     fn credentials(&self, settings: &Settings) -> Result<Option<Credentials>> {

@@ -58,7 +58,7 @@ impl PageArgs {
     }
 }
 
-fn read_storage_state(path: &Path) -> Result<String> {
+pub fn read_storage_state(path: &Path) -> Result<String> {
     let text = text_file::read(path)?;
     let state: Value = serde_json::from_str(&text).with_context(|| format!("{} is not JSON", path.display()))?;
     let lists: Vec<_> = ["cookies", "origins"].into_iter().filter_map(|key| state.get(key)).collect();

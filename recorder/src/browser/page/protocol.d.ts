@@ -4,6 +4,8 @@
 declare const config: {
   live: boolean;
   seed: string;
+  /** Those that the run was moved away from. */
+  closedOrigins: string[];
   /** What `crypto` gave each realm of the recording, in base64. */
   entropy: Record<string, string>;
 };

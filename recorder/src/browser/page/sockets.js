@@ -72,9 +72,12 @@ class SocketStandIn extends EventTarget {
       throw new DOMException('An insecure WebSocket connection may not be initiated from a page loaded over HTTPS.', 'SecurityError');
     }
     this.#state.url = url;
-    if (config.live) this.#native = connectLive(this.#id, url, protocols);
+    const isClosed = config.closedOrigins.includes(new URL(url.replace(/^ws/, 'http')).origin);
+    if (config.live && !isClosed) this.#native = connectLive(this.#id, url, protocols);
     openSockets.set(this.#id, (event) => this.#receive(event));
     report({ type: 'socketOpened', socket: this.#id, url, protocols: [protocols ?? []].flat().join(', ') });
+    // A remote browser has no proxy to refuse it.
+    if (config.live && isClosed) report({ type: 'socketEvent', socket: this.#id, event: { type: 'close', code: 1006, reason: '', clean: false } });
   }
 
   get url() {

@@ -1,0 +1,213 @@
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, ensure};
+use reenact_recorder::browser::BrowserOptions;
+use reenact_replayer::{CheckOptions, Ignore};
+use reenact_store::{Log, event::RunKind};
+use tokio::sync::Mutex;
+
+use super::{
+    options::{
+        CompareArgs, ExecutableArgs, NetworkArgs, RemoteArgs, SiteArgs, UploadArgs, VariableArgs, read_storage_state,
+    },
+    replay::frames_folder,
+};
+use crate::{
+    checking::{Checking, Hooks, Plan, access},
+    exit::Exit,
+    logs::{Found, LogArgs, Logs},
+    settings::{self, Settings, values},
+    suite::{Suite, SuiteArgs},
+    terminal::{self, Line, Tone, consent::Approver, interrupts::Interrupts, prompt::Prompt},
+};
+
+const DEFAULT_PATIENCE_SECONDS: u32 = 10;
+
+/// Repeat recorded runs on the live site, without the model, and say what has changed
+///
+/// Acts on the live site, and needs no key. Before it acts on an origin that is neither loopback nor named by a flag or
+/// a setting, it asks. Each result is a run in the cache folder, which `accept` can make the new baseline.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The recordings to check [default: every baseline]
+    #[arg(value_name = "RUN")]
+    runs: Vec<String>,
+    #[command(flatten)]
+    site: SiteArgs,
+    /// Fail a step whose target has moved, instead of following it
+    #[arg(long)]
+    no_heal: bool,
+    /// First check the unchanged site several times, and add ignore rules for what varies to reenact.toml
+    #[arg(long)]
+    learn: bool,
+    /// Load documents, scripts and styles live, but answer data requests and sockets from the log
+    #[arg(long, conflicts_with = "login")]
+    recorded_api: bool,
+    #[command(flatten)]
+    compare: CompareArgs,
+    /// How long a quiet page is given to show what it did before [default: 10]
+    #[arg(long, value_name = "SECONDS")]
+    patience: Option<String>,
+    /// Confirm the steps that needed a safety confirmation when they were recorded
+    #[arg(short, long)]
+    yes: bool,
+    /// Log the results in this file, for `diff` and `accept --from`, and not in the cache folder
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    /// Write the frames that this check captures as 0000.png, 0001.png, ... Several runs get a subfolder each
+    #[arg(long, value_name = "DIR")]
+    frames: Option<PathBuf>,
+    #[command(flatten)]
+    log: LogArgs,
+
+    #[command(flatten, next_help_heading = "Signing in and test data")]
+    variables: VariableArgs,
+    /// Start with the cookies and local storage in this file, in Playwright's format
+    #[arg(long, value_name = "FILE")]
+    storage_state: Option<String>,
+    /// Check this run first, once, and start the others with the cookies and local storage that it ends with
+    #[arg(long, value_name = "RUN")]
+    login: Option<String>,
+
+    /// Show the window
+    #[arg(long, help_heading = "Browser")]
+    headed: bool,
+    #[command(flatten, next_help_heading = "Browser")]
+    browser: ExecutableArgs,
+    #[command(flatten)]
+    remote: RemoteArgs,
+    #[command(flatten)]
+    uploads: UploadArgs,
+    #[command(flatten, next_help_heading = "Network")]
+    network: NetworkArgs,
+    #[command(flatten)]
+    suite: SuiteArgs,
+}
+
+pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
+    let (interrupts, prompt) = (Interrupts::listen()?, Arc::new(Prompt::open()));
+    let mut logs = Logs::new(&args.log, settings)?;
+    let approver = Approver::new(args.yes, &prompt, &interrupts);
+    let options = CheckOptions { consent: Some(Arc::new(Mutex::new(approver))), ..options(&args, settings, &logs)? };
+    let mut suite = args.suite.plan(&args.runs, &mut logs, settings)?;
+    // A remote browser serves one run at a time.
+    if args.headed || options.browser.remote.is_some() {
+        suite.jobs = 1;
+    }
+    let login = settings.text("login", args.login.as_deref())?.filter(|_| !args.recorded_api);
+    let login = login.map(|wanted| plan(&logs.one(&wanted)?, &args, &options, settings)).transpose();
+    let storage_state = settings.path("storage_state", args.storage_state.as_deref())?;
+    let tables = settings.tables();
+    let mut checking = Checking {
+        plans: plans(&mut suite, &args, &options, settings),
+        login: login.context("--login is not valid")?,
+        storage_state: storage_state.as_deref().map(read_storage_state).transpose()?,
+        hooks: Hooks {
+            setup: tables.setup.clone(),
+            teardown: tables.teardown.clone(),
+            flow: None,
+            origin: options.site.base_url.clone(),
+        },
+    };
+    require_sign_in(&checking, args.recorded_api)?;
+    if !args.recorded_api {
+        let mut plans: Vec<_> = checking.plans.iter_mut().chain(&mut checking.login).collect();
+        access::allow_origins(&mut plans, &prompt).await?;
+        access::supply_secrets(&mut plans, &args.variables.grants(settings)?, settings)?;
+    }
+    if args.learn {
+        checking.learn(&tables.ignore, &interrupts).await?;
+    }
+    checking.run(suite, &logs.cache, &interrupts).await
+}
+
+/// Those that all flows share.
+fn options(args: &Args, settings: &Settings, logs: &Logs) -> Result<CheckOptions> {
+    let browser = BrowserOptions { uploads: args.uploads.resolve()?, ..args.browser.resolve(settings, args.headed)? };
+    let patience = settings.get("patience", args.patience.as_deref(), values::count)?;
+    Ok(CheckOptions {
+        browser: args.remote.apply(browser, settings)?,
+        results_log: args.save.as_deref().map_or_else(|| logs.cache.results_log(), results_file)?,
+        keeps_results: args.save.is_some(),
+        operator: settings::operator(),
+        compare: args.compare.resolve(settings)?,
+        site: args.site.resolve(settings, args.network.named_hosts(settings)?)?,
+        variables: args.variables.plain(settings)?,
+        // A bad rule is one error, and not one a flow.
+        ignore: Ignore::new(&settings.tables().ignore, "").context("reenact.toml is not valid")?,
+        no_heal: args.no_heal,
+        recorded_api: args.recorded_api,
+        patience: Duration::from_secs(patience.unwrap_or(DEFAULT_PATIENCE_SECONDS).into()),
+        ..CheckOptions::default()
+    })
+}
+
+/// `--save flows/*.db` makes the first flow the results' file.
+fn results_file(path: &Path) -> Result<PathBuf> {
+    let has_baselines = path.exists() && !Log::open(path)?.baselines()?.is_empty();
+    ensure!(!has_baselines, "{} holds recordings. Give --save a file of its own", path.display());
+    Ok(path.to_owned())
+}
+
+/// A flow that cannot be planned fails by itself.
+fn plans(suite: &mut Suite, args: &Args, options: &CheckOptions, settings: &Settings) -> Vec<Plan> {
+    let (all, mut plans) = (Vec::from_iter(suite.recordings().cloned()), Vec::new());
+    for flow in &mut suite.flows {
+        let Ok(found) = &flow.recording else { continue };
+        let frames_dir = args.frames.as_deref().map(|folder| frames_folder(folder, found, &all));
+        match plan(found, args, &CheckOptions { frames_dir, ..options.clone() }, settings) {
+            Ok(plan) => plans.push(plan),
+            Err(error) => flow.recording = Err(error),
+        }
+    }
+    plans
+}
+
+fn plan(found: &Found, args: &Args, shared: &CheckOptions, settings: &Settings) -> Result<Plan> {
+    let (id, name) = (&found.summary.id, &found.summary.name);
+    ensure!(
+        ![RunKind::Replay, RunKind::Check].contains(&found.summary.kind),
+        "{id} is itself a result. Check its recording"
+    );
+    let run = Arc::new(found.log.run(id)?);
+    let start_url =
+        shared.site.start_url(&run).with_context(|| format!("{name} opened no page, so there is nothing to check"))?;
+    let table = settings.tables().flows.get(name).cloned().unwrap_or_default();
+    let options = CheckOptions {
+        browser: args.network.apply(shared.browser.clone(), settings, &start_url, None)?,
+        ignore: Ignore::new(&settings.tables().ignore, name)?,
+        ..shared.clone()
+    };
+    Ok(Plan {
+        starts_signed_in: run.setup.as_ref().is_some_and(|setup| setup.storage_state.is_some()),
+        hooks: Hooks {
+            setup: table.setup,
+            teardown: table.teardown,
+            flow: Some(name.clone()),
+            origin: Some(start_url),
+        },
+        recording: (found.log.clone(), run),
+        options,
+    })
+}
+
+/// A flow that was recorded with a storage state needs a fresh one, as the log has only stand-ins.
+fn require_sign_in(checking: &Checking, is_api_recorded: bool) -> Result<()> {
+    let needy: Vec<_> = checking.plans.iter().filter(|plan| plan.starts_signed_in).map(Plan::name).collect();
+    if needy.is_empty() && (checking.login.is_some() || checking.storage_state.is_some()) {
+        terminal::note(Line::of(
+            Tone::Doubtful,
+            "No run was recorded with --storage-state, so each starts signed out.",
+        ));
+    }
+    ensure!(
+        needy.is_empty() || is_api_recorded || checking.login.is_some() || checking.storage_state.is_some(),
+        "these runs were recorded with a storage state, so they need --login RUN or a fresh --storage-state: {}",
+        needy.join(", ")
+    );
+    Ok(())
+}
