@@ -2,7 +2,7 @@ CARGO ?= cargo
 TOOLS := .ci/node_modules/.bin
 BENCH_PACKAGES := fixtures/bench/node_modules/.package-lock.json
 
-.PHONY: demo install test bench lint lint-rust lint-scripts
+.PHONY: demo install test bench bench-check lint lint-rust lint-scripts
 
 # The demo and the tests share one debug build.
 demo:
@@ -18,10 +18,10 @@ test:
 	$(CARGO) test --locked --workspace --no-fail-fast
 
 # docs/benchmarks.md describes ARGS and REENACT.
-bench: $(BENCH_PACKAGES)
+bench bench-check: $(BENCH_PACKAGES)
 	@.ci/install-packages browser
 	$(if $(REENACT),,$(CARGO) build --locked --release -p reenact)
-	REENACT="$(or $(REENACT),$(or $(CARGO_TARGET_DIR),target)/release/reenact)" node fixtures/bench/replay/main.js $(ARGS)
+	REENACT="$(or $(REENACT),$(or $(CARGO_TARGET_DIR),target)/release/reenact)" node fixtures/bench/$(if $(filter bench,$@),replay,check)/main.js $(ARGS)
 
 lint: lint-rust lint-scripts
 

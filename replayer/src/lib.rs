@@ -2,9 +2,9 @@
 //!
 //! `docs/verdicts.md` describes what is compared and how requests are matched.
 
-pub mod audit;
 mod aim;
 mod alignment;
+pub mod audit;
 mod check;
 mod diff;
 mod error;

@@ -1,7 +1,7 @@
 //! One file a command. Each has its `Args`, whose comments are its help, and a `run` function.
 
-mod audit;
 mod accept;
+mod audit;
 mod check;
 mod demo;
 mod diff;

@@ -1,6 +1,7 @@
 //! Drives the real binary. The modules under `browser` also run a real Chromium.
 
 mod browser;
+mod checking;
 mod command_reference;
 mod forking;
 mod providers;

@@ -26,7 +26,8 @@ impl Team {
     /// Records typed commands. `arguments` start with the page's path.
     async fn record(&self, commands: &str, arguments: &str) -> Output {
         self.project.write("tasks.txt", format!("{commands}\nexit\n"));
-        let recorded = self.project.run(&format!("record --manual -i tasks.txt --url {}{arguments}", origin(&self.desk))).await;
+        let recorded =
+            self.project.run(&format!("record --manual -i tasks.txt --url {}{arguments}", origin(&self.desk))).await;
         recorded.exits(0)
     }
 

@@ -45,7 +45,9 @@ async fn under_other_fonts_targets_are_followed_and_pixels_are_still_checked() {
     team.record(&format!("{SAVE}\nclick \"Delete\"\nclick \"Archive\" #2"), "/ --name save").await;
     let writes = team.desk.take_writes();
     team.project.write("fonts.conf", OTHER_FONTS);
-    let elsewhere = async |arguments: &str| Output::of(team.project.command(arguments).env("FONTCONFIG_FILE", team.project.path("fonts.conf"))).await;
+    let elsewhere = async |arguments: &str| {
+        Output::of(team.project.command(arguments).env("FONTCONFIG_FILE", team.project.path("fonts.conf"))).await
+    };
 
     elsewhere("replay").await.exits(0).says("healed").says("the fonts differ");
     elsewhere("check").await.exits(0).says("compared with a replay on this machine");

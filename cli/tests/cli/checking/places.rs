@@ -16,11 +16,16 @@ use super::{SAVE, Team, origin};
 async fn a_moved_run_leaves_its_old_origins_alone_and_sends_headers_to_one() {
     let start = || Desk::start(Release::default());
     let (team, old_api, site, api) = (Team::new().await, start().await, start().await, start().await);
-    let calling = |api: &Desk| Release::editing(&[("fetch('/api/stock');", &format!("new Image().src = '{}pixel';", api.url))]);
+    let calling =
+        |api: &Desk| Release::editing(&[("fetch('/api/stock');", &format!("new Image().src = '{}pixel';", api.url))]);
     team.desk.deploy(calling(&old_api));
     team.record(SAVE, "/").await;
     let _ = (team.desk.take_received(), old_api.take_received());
-    let table = format!("[origins.'{}']\nto = '{}'\nheaders = {{ X-Bypass = 'key ${{BYPASS}}' }}", origin(&old_api), origin(&api));
+    let table = format!(
+        "[origins.'{}']\nto = '{}'\nheaders = {{ X-Bypass = 'key ${{BYPASS}}' }}",
+        origin(&old_api),
+        origin(&api)
+    );
     team.project.write("reenact.toml", table).write(".env", "BYPASS=open-sesame");
 
     site.deploy(calling(&api));
@@ -28,7 +33,8 @@ async fn a_moved_run_leaves_its_old_origins_alone_and_sends_headers_to_one() {
     assert_eq!(api.take_received()[0].headers["x-bypass"], "key open-sesame");
     assert!(site.take_received().iter().all(|request| !request.headers.contains_key("x-bypass")));
 
-    let stale = format!("new Image().src = '{}pixel'; new WebSocket('ws://{}/feed');", old_api.url, team.desk.url.authority());
+    let stale =
+        format!("new Image().src = '{}pixel'; new WebSocket('ws://{}/feed');", old_api.url, team.desk.url.authority());
     site.deploy(Release::editing(&[("fetch('/api/stock');", &stale)]));
     team.project.run(&format!("check --base-url {}", site.url)).await.exits(1).says("the run was moved away");
     assert!(team.desk.take_received().is_empty() && old_api.take_received().is_empty());
@@ -65,7 +71,10 @@ async fn without_a_terminal_an_origin_that_nobody_named_is_refused() {
 async fn with_a_recorded_api_a_new_front_end_is_checked_with_no_back_end() {
     let (team, site) = (Team::new().await, Desk::start(Release::default()).await);
     let socket = "const feed = new WebSocket('/feed'); feed.onmessage = ({ data }) => (advert.textContent = data);";
-    let edits = [("fetch('/api/stock');", socket), ("'Saved';", "'Saved ' + new Date().toISOString().slice(0, 13); feed.send('Sold out');")];
+    let edits = [
+        ("fetch('/api/stock');", socket),
+        ("'Saved';", "'Saved ' + new Date().toISOString().slice(0, 13); feed.send('Sold out');"),
+    ];
     team.deploy(&edits);
     team.record(SAVE, "/ --name save").await;
     team.project.run("show save --json").await.says("Sold out");
@@ -84,11 +93,28 @@ async fn with_a_recorded_api_a_new_front_end_is_checked_with_no_back_end() {
 async fn a_remote_browser_records_and_checks_and_refuses_what_it_cannot_enforce() {
     let team = Team::new().await;
     let named = std::env::var("REENACT_BROWSER").ok();
-    let names = named.iter().map(String::as_str).chain(["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]);
+    let names = named.iter().map(String::as_str).chain([
+        "chromium-headless-shell",
+        "chromium",
+        "chromium-browser",
+        "google-chrome",
+    ]);
     let spawn = |name: &str| {
         let profile = format!("--user-data-dir={}", team.project.path("profile").display());
-        let flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--remote-debugging-port=0"];
-        Command::new(name).args(flags).args([&profile, "about:blank"]).stderr(Stdio::piped()).process_group(0).spawn().ok()
+        let flags = [
+            "--headless",
+            "--no-sandbox",
+            "--disable-gpu",
+            "--disable-background-networking",
+            "--remote-debugging-port=0",
+        ];
+        Command::new(name)
+            .args(flags)
+            .args([&profile, "about:blank"])
+            .stderr(Stdio::piped())
+            .process_group(0)
+            .spawn()
+            .ok()
     };
     let mut browser = Killed(names.into_iter().find_map(spawn).expect("no Chromium is on the PATH"));
     let mut lines = BufReader::new(browser.0.stderr.take().unwrap()).lines();

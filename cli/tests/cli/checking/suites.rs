@@ -38,15 +38,23 @@ async fn commands_run_around_the_suite_and_a_flow_and_variables_are_filled_anew(
     let team = Team::new().await;
     let echo = ("textContent = 'Saved'", "textContent = 'Saved ' + code.value");
     team.deploy(&[echo]);
-    team.record("click \"Code\"\ntype {{who}}-{{unique}}\nclick \"Save\"", "/?for={{who}} --name save --var who=Ada-Byron").await;
+    team.record(
+        "click \"Code\"\ntype {{who}}-{{unique}}\nclick \"Save\"",
+        "/?for={{who}} --name save --var who=Ada-Byron",
+    )
+    .await;
     let first = team.desk.take_writes().remove(0);
     assert!(first.starts_with("/api/save Ada-Byron-u"), "{first}");
 
-    let hooks = "setup = 'echo up >> ran'\nteardown = 'echo down >> ran'\n[flows.save]\nsetup = 'echo $REENACT_FLOW >> ran'";
+    let hooks =
+        "setup = 'echo up >> ran'\nteardown = 'echo down >> ran'\n[flows.save]\nsetup = 'echo $REENACT_FLOW >> ran'";
     team.project.write("reenact.toml", hooks);
     assert_eq!(team.verdict("check --var who=Grace").await, "equivalent");
     let second = team.desk.take_writes().remove(0);
-    assert!(second.starts_with("/api/save Grace-u") && second[second.len() - 10..] != first[first.len() - 10..], "{second}");
+    assert!(
+        second.starts_with("/api/save Grace-u") && second[second.len() - 10..] != first[first.len() - 10..],
+        "{second}"
+    );
     assert_eq!(fs::read_to_string(team.project.path("ran")).unwrap(), "up\nsave\ndown\n");
 
     // A page that still shows the recorded value has not saved the new one.

@@ -44,7 +44,8 @@ pub fn installer(seed: u64, world: &dyn World, closed_origins: &[url::Url]) -> S
     let closed: Vec<_> = closed_origins.iter().map(|url| url.origin().ascii_serialization()).collect();
     let entropy: BTreeMap<_, _> =
         world.entropy().into_iter().map(|(realm, bytes)| (realm, BASE64_STANDARD.encode(bytes))).collect();
-    let config = json!({ "live": world.is_live(), "seed": seed.to_string(), "entropy": entropy, "closedOrigins": closed });
+    let config =
+        json!({ "live": world.is_live(), "seed": seed.to_string(), "entropy": entropy, "closedOrigins": closed });
     format!(
         "if (!this.{CONTROL}) (config => {{ 'use strict'; const {{ {KEPT_GLOBALS} }} = this;\n{SCRIPTS}}})({config});\n"
     )
