@@ -110,7 +110,7 @@ impl Plan {
 
     /// Nothing if it was interrupted.
     async fn check(&self, interrupts: &Interrupts) -> Result<Option<Checked>> {
-        let checking = interrupts.cut_short(check(self.recording.clone(), &self.options, interrupts.run()));
+        let checking = interrupts.cut_short(Box::pin(check(self.recording.clone(), &self.options, interrupts.run())));
         let checked = self.hooks.around(async { Ok(checking.await.transpose()?) }).await?;
         Ok(checked.filter(|checked| checked.sides[1].1.status != RunStatus::Interrupted))
     }

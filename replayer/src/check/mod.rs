@@ -100,7 +100,8 @@ pub async fn check(recording: Logged, options: &CheckOptions, stop: &Cancellatio
     let (mut session, mut reference, mut surveys) = (None, None, Vec::new());
     let performed = async {
         let (setup, world) = surroundings(&recording, setup, options);
-        let computer = browser::launch(browser_options(run, options, start_url), setup, world, writer.clone()).await?;
+        let computer =
+            Box::pin(browser::launch(browser_options(run, options, start_url), setup, world, writer.clone())).await?;
         reference = local_reference(&recording, computer.renderer().cloned(), options, stop).await?;
         reference.iter().for_each(|(_, run)| writer.append(Event::Checking(Checking::Reference(run.start.id.clone()))));
         let (shown, typed) = (reference.as_ref().unwrap_or(&recording), Typed::of(run));
@@ -239,6 +240,6 @@ async fn local_reference(
         ignored_selectors: options.ignore.selectors.clone(),
         ..ReplayOptions::default()
     };
-    let replayed = replay(log.clone(), &run.start.id, replaying, stop).await?;
+    let replayed = Box::pin(replay(log.clone(), &run.start.id, replaying, stop)).await?;
     Ok(replayed.diff.verdict.passes().then(|| (Arc::new(replayed.results), Arc::new(replayed.run))))
 }
