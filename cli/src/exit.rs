@@ -36,6 +36,9 @@ impl From<Exit> for ExitCode {
 fn log_error<'a>(cause: &'a (dyn std::error::Error + 'static)) -> Option<&'a reenact_store::Error> {
     match cause.downcast_ref() {
         Some(reenact_recorder::Error::Log(error)) => Some(error),
-        _ => cause.downcast_ref(),
+        _ => match cause.downcast_ref() {
+            Some(reenact_replayer::Error::Log(error)) => Some(error),
+            _ => cause.downcast_ref(),
+        },
     }
 }

@@ -23,11 +23,6 @@ pub trait World: Send + Sync {
         self.is_live()
     }
 
-    /// The answers that `answer` has held back until the action of `step`.
-    fn due(&mut self, _step: u32) -> Vec<Input> {
-        Vec::new()
-    }
-
     /// Decides how a request made during `step` is answered. Its `source` is not yet set, and its `exchange`
     /// is one that the log does not use.
     fn route(&mut self, request: &Request, step: u32) -> Route;

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use crate::{
     Error, Result, RunStatus,
     event::{
-        Action, BrowserSetup, Entry, Event, ExchangeId, Input, Notice, Observation, Renderer, Request, RunStart, Target,
+        Action, BrowserSetup, Entry, Event, ExchangeId, Input, Notice, Observation, Placeholder, Renderer, Request,
+        RunStart, Target,
     },
 };
 
@@ -106,6 +107,20 @@ impl RunStep {
     /// `before`, then `after`.
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {
         self.before.iter().chain(&self.after)
+    }
+
+    /// The action with its placeholders, as the decider gave it.
+    pub fn action_as_given(&self) -> Action {
+        let mut action = self.action.clone();
+        if let Action::Type { text } | Action::Goto { url: text } = &mut action {
+            for entry in self.before.iter().rev() {
+                let Event::Placeholder(Placeholder { name, chars, .. }) = &entry.event else { continue };
+                let byte = |chars: u32| text.char_indices().nth(chars as usize).map_or(text.len(), |(at, _)| at);
+                let bytes = byte(chars.start.min(chars.end))..byte(chars.end);
+                text.replace_range(bytes, &format!("{{{{{name}}}}}"));
+            }
+        }
+        action
     }
 
     pub fn requests(&self) -> impl Iterator<Item = &Request> {

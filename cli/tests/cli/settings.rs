@@ -38,7 +38,7 @@ async fn the_defaults_are_logged() {
     let settings = logged_settings(&project, "--manual --url=localhost:1 --meta a=b=c", &[("TZ", "Asia/Tokyo")]).await;
     let expected = json!({
         "url": "http://localhost:1/", "viewport": "1280x800", "locale": "en-US", "timezone": "Asia/Tokyo",
-        "headless": "true", "manual": "true", "browser": "./no-browser",
+        "headless": "true", "manual": "true", "browser": "./no-browser", "var.unique": settings["var.unique"].as_str().unwrap(),
     });
     assert_eq!(settings, expected);
     let run = project.json("show last").await;

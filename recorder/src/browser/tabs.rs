@@ -408,7 +408,7 @@ impl Browser {
         if let Some(tab) = self.tabs.open.iter_mut().find(|tab| tab.target == frame) {
             tab.is_committing = !tab.has_navigated && tab.number > 1;
             // This one is held back until the document has arrived.
-            self.refresh_starters_where(|_, _| true);
+            self.refresh_starters_where(|browser, _| browser.options.remote.is_none());
         }
         Ok(())
     }
@@ -472,6 +472,10 @@ impl Browser {
     }
 
     pub(super) fn on_frame_navigated(&mut self, _session: &str, FrameNavigated { frame }: FrameNavigated) {
+        // A remote browser may give the document a new frame host, which would get a starter that was held back.
+        if self.options.remote.is_some() && self.tabs.is_top_frame(&frame.id) {
+            self.refresh_starters_where(|_, _| true);
+        }
         self.tabs.navigation_began();
         self.tabs.local_navigations.remove(&frame.id);
         self.files.visited_origins.insert(frame.security_origin);

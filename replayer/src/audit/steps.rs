@@ -104,7 +104,7 @@ pub fn of_run(run: &Run, prices: &Prices) -> Vec<Step> {
         }
         if let Some(recorded) = recorded {
             step.time = Some(utc_time(recorded.acted_unix_ms));
-            step.action = Some(describe::action(&recorded.action, recorded.target.as_ref()));
+            step.action = Some(describe::action(&recorded.action_as_given(), recorded.target.as_ref()));
             (step.point, step.failure) = (recorded.action.point(), recorded.failure.clone());
             step.duration_ms = Some(recorded.observed_unix_ms.saturating_sub(recorded.acted_unix_ms));
             let url = recorded.observation.as_ref().map(|now| &now.url);

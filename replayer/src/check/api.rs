@@ -1,12 +1,12 @@
 //! The world of `--recorded-api`: a live front end whose data comes from the log.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use bytes::Bytes;
 use reenact_recorder::{Result, Route, World};
 use reenact_store::{
     Blob, Run,
-    event::{Event, ExchangeId, Input, Request, RequestKind},
+    event::{Event, ExchangeId, Input, Notice, Request, RequestKind, SocketMessage},
 };
 
 use crate::{
@@ -17,23 +17,47 @@ use crate::{
 pub(super) struct RecordedApi {
     recorded: RecordedWorld,
     moves: Moves,
-    step: u32,
-    /// What came on each stream and socket after it had opened, with the step in which it came.
-    later: HashMap<ExchangeId, Vec<(u32, Input)>>,
-    opened: HashSet<ExchangeId>,
+    /// The answers to each recorded exchange that are still to come.
+    answers: HashMap<ExchangeId, VecDeque<Answer>>,
+    /// The exchanges that the page has opened, each with a step and how many messages it has sent there in that step.
+    open: BTreeMap<ExchangeId, Turn>,
+}
+
+type Turn = (u32, usize);
+
+/// It is due once the page has come as far as the recording's page had.
+struct Answer {
+    after: Turn,
+    input: Input,
+}
+
+fn count_message(turn: &mut Turn, step: u32) {
+    *turn = (step, if turn.0 == step { turn.1 + 1 } else { 1 });
 }
 
 impl RecordedApi {
     pub fn new(recorded: RecordedWorld, run: &Run, moves: &Moves) -> Self {
-        let mut later = HashMap::<_, Vec<_>>::new();
+        let (mut answers, mut turns) = (HashMap::<_, VecDeque<_>>::new(), HashMap::<_, Turn>::new());
         for (place, event) in events::placed(run) {
-            if let Event::Input(input) = event
-                && let Some(exchange) = input.exchange()
-            {
-                later.entry(exchange).or_default().push((place.step, input.clone()));
+            match event {
+                Event::Notice(Notice::SocketSent { exchange, .. }) => {
+                    count_message(turns.entry(*exchange).or_default(), place.step)
+                }
+                Event::Input(input) if let Some(exchange) = input.exchange() => {
+                    let own = answers.entry(exchange).or_default();
+                    let turn = turns.get(&exchange).copied().unwrap_or_default().max((place.step, 0));
+                    // A response comes at once, unless it outlived its step as a long poll does.
+                    let is_prompt = own.is_empty()
+                        && run
+                            .steps
+                            .get(place.step as usize)
+                            .is_some_and(|step| step.requests().any(|request| request.exchange == exchange));
+                    own.push_back(Answer { after: if is_prompt { (0, 0) } else { turn }, input: input.clone() });
+                }
+                _ => {}
             }
         }
-        Self { recorded, moves: moves.with_sockets(), step: 0, later, opened: HashSet::new() }
+        Self { recorded, moves: moves.with_sockets(), answers, open: BTreeMap::new() }
     }
 
     /// With its body at hand, and its redirects and CORS headers on the new origins.
@@ -74,23 +98,29 @@ impl World for RecordedApi {
         let as_recorded = Request { url: self.moves.reversed().apply(&request.url), ..request.clone() };
         let route = self.recorded.route(&as_recorded, step);
         if let Route::Recorded { exchange, .. } = route {
-            self.opened.insert(exchange);
+            self.open.insert(exchange, (step, 0));
         }
         route
     }
 
-    /// The first input comes at once, and the rest of a stream or socket in the steps in which it came before.
-    fn answer(&self, exchange: ExchangeId) -> Vec<Input> {
-        let inputs = self.later.get(&exchange).into_iter().flatten().enumerate();
-        let due = inputs.filter(|(index, (step, _))| *index == 0 || *step <= self.step);
-        due.map(|(_, (_, input))| self.moved(input.clone())).collect()
+    /// Everything comes as a follow-up.
+    fn answer(&self, _: ExchangeId) -> Vec<Input> {
+        Vec::new()
     }
 
-    fn due(&mut self, step: u32) -> Vec<Input> {
-        self.step = step;
-        let open: BTreeMap<_, _> = self.later.iter().filter(|(exchange, _)| self.opened.contains(exchange)).collect();
-        let inputs = open.into_values().flat_map(|inputs| inputs.iter().skip(1));
-        inputs.filter(|(own, _)| *own == step).map(|(_, input)| input.clone()).collect()
+    fn hear(&mut self, exchange: ExchangeId, _: &SocketMessage, step: u32) -> bool {
+        self.open.entry(exchange).and_modify(|turn| count_message(turn, step));
+        true
+    }
+
+    fn follow_ups(&mut self, step: u32) -> Vec<Input> {
+        let mut due = Vec::new();
+        for (exchange, turn) in &self.open {
+            let Some(answers) = self.answers.get_mut(exchange) else { continue };
+            let count = answers.iter().take_while(|answer| answer.after <= (*turn).max((step, 0))).count();
+            due.extend(answers.drain(..count));
+        }
+        due.into_iter().map(|answer| self.moved(answer.input)).collect()
     }
 
     fn load(&self, body: &Blob) -> Result<Bytes> {

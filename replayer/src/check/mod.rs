@@ -75,6 +75,7 @@ pub struct Checked {
     /// The recording, or the replay of it that the check was compared with, and then the check.
     pub sides: [Logged; 2],
     surveys: Vec<Survey>,
+    ignore: Ignore,
 }
 
 /// Repeats `recording` on the live site. When `stop` is cancelled, the step under way is finished and the next fails.
@@ -140,7 +141,12 @@ pub async fn check(recording: Logged, options: &CheckOptions, stop: &Cancellatio
             let results = Arc::new(open_results(&options.results_log, options.keeps_results)?);
             let run = Arc::new(results.run(&id)?);
             let diff = diff((&recording.0, &recording.1), (&results, &run), options.compare)?;
-            Ok(Checked { diff, sides: [reference.unwrap_or(recording), (results, run)], surveys })
+            Ok(Checked {
+                diff,
+                sides: [reference.unwrap_or(recording), (results, run)],
+                surveys,
+                ignore: options.ignore,
+            })
         })
         .await
     };

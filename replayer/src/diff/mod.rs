@@ -265,7 +265,7 @@ fn size(frame: &Frame) -> (u32, u32) {
 }
 
 pub(crate) fn phrase(step: &RunStep) -> String {
-    describe::action(&step.action, step.target.as_ref())
+    describe::action(&step.action_as_given(), step.target.as_ref())
 }
 
 /// Two clicks on one button read alike, so then their points are added.

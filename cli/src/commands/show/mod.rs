@@ -165,7 +165,7 @@ fn step_lines(log: &Log, run: &Run, step: &RunStep) -> Result<Vec<Line>> {
 }
 
 fn phrase(step: &RunStep) -> String {
-    describe::action(&step.action, step.target.as_ref())
+    describe::action(&step.action_as_given(), step.target.as_ref())
 }
 
 fn notices(step: &RunStep) -> Vec<String> {

@@ -82,7 +82,7 @@ async fn with_a_recorded_api_a_new_front_end_is_checked_with_no_back_end() {
     site.deploy(Release::editing(&edits));
     let check = format!("check --recorded-api --base-url {}", site.url);
     assert_eq!(team.verdict(&check).await, "identical");
-    site.deploy(Release::editing(&[edits[0], edits[1], ("= data", "= data + '!'")]));
+    site.deploy(Release::editing(&[(edits[0].0, &socket.replace("= data", "= data + '!'")), edits[1]]));
     team.project.run(&check).await.exits(1).says("+ Sold out!");
     assert!(site.take_received().iter().all(|request| ["/", "/app.3f9a1c2e.js"].contains(&request.path.as_str())));
     team.project.run("accept").await.exits(0);

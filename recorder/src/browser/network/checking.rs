@@ -9,9 +9,10 @@ use super::{Channel, Network};
 use crate::browser::Browser;
 
 impl Network {
+    /// Those that the page still wants an answer to.
     pub fn unanswered(&self) -> impl Iterator<Item = &Request> {
         let paused = self.open.iter().filter(|exchange| matches!(exchange.channel, Channel::Paused { .. }));
-        paused.map(|exchange| &exchange.request)
+        paused.filter(|exchange| !exchange.patience.is_zero()).map(|exchange| &exchange.request)
     }
 
     /// Whether a server can still tell the page anything.
@@ -21,10 +22,6 @@ impl Network {
 }
 
 impl Browser {
-    pub(in crate::browser) fn queue_due_answers(&mut self) {
-        self.network.arrivals.extend(self.world.due(self.moment.step));
-    }
-
     /// All of a request's headers, if any are to be added for its origin. The browser drops them at a redirect.
     pub(super) fn with_added_headers(&self, id: ExchangeId) -> Option<Vec<HeaderEntry>> {
         let request = &self.network.get(id)?.request;

@@ -287,7 +287,8 @@ impl Browser {
         let Some(index) = self.network.open.iter().position(|exchange| exchange.id() == id) else { return };
         if self.network.open[index].request.method != "GET" {
             // It may be meant to outlive its page, which the browser reports in the same way.
-            self.network.open[index].holds_step = false;
+            let exchange = &mut self.network.open[index];
+            (exchange.holds_step, exchange.patience) = (false, Duration::ZERO);
             return;
         }
         let exchange = self.network.open.remove(index).id();

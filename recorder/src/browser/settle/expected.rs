@@ -13,21 +13,30 @@ const ANSWER_PATIENCE: Duration = Duration::from_secs(30);
 
 impl Browser {
     pub(in crate::browser) async fn settle_until(&mut self, action: &Action, expected: &dyn Expected) -> Result<()> {
-        self.queue_due_answers();
+        // A wait lets real time pass for the page.
+        self.pace.hides_latency = !matches!(action, Action::Wait { .. });
+        let settled = self.await_state(action, expected).await;
+        self.pace.hides_latency = false;
+        settled
+    }
+
+    async fn await_state(&mut self, action: &Action, expected: &dyn Expected) -> Result<()> {
         self.settle_quietly(if let Action::Wait { ms } = action { *ms } else { 0 }).await?;
         let (began, mut quiet_at, patience) = (Instant::now(), self.moment.now, expected.patience());
         let bound = ANSWER_PATIENCE.max(patience) + patience;
         while self.dialog.is_none() && began.elapsed() < bound {
             if self.network.unanswered().any(|request| expected.awaits(request)) {
+                self.wait_for_news(self.calls.news, Duration::from_millis(LOOK_EVERY_MS.into())).await?;
+                self.settle_quietly(0).await?;
                 quiet_at = self.moment.now;
-            } else {
-                let left = (patience.as_millis() as u64).saturating_sub(self.moment.now - quiet_at);
-                if left == 0
-                    || !self.may_change_within(left)
-                    || expected.is_shown(&self.read_apart(expected.ignored()).await?)
-                {
-                    break;
-                }
+                continue;
+            }
+            let left = (patience.as_millis() as u64).saturating_sub(self.moment.now - quiet_at);
+            if left == 0
+                || !self.may_change_within(left)
+                || expected.is_shown(&self.read_apart(expected.ignored()).await?)
+            {
+                break;
             }
             self.settle_quietly(LOOK_EVERY_MS).await?;
         }

@@ -248,6 +248,11 @@ impl Browser {
 
     /// Ticks if real time has reached something that is due, and otherwise waits for that, for news or for `pause`.
     async fn keep_pace(&mut self, settling: &mut Settling, seen: u64, pause: Duration) -> Result<()> {
+        if self.pace.hides_latency && self.network.awaited().is_some() {
+            self.wait_for_news(seen, pause).await?;
+            settling.clock = Instant::now();
+            return Ok(());
+        }
         let due = self
             .next_due(settling)
             .filter(|_| !self.is_active_tab_navigating())

@@ -12,7 +12,7 @@ use crate::{Difference, Ignore, IgnoreRule, RequestSummary, Result, StepDiff, Un
 /// New rules, from a check that kept its surveys and from the one before it. Dates, numbers and ids are learnt from
 /// one check. Other words and pictures count as noise only if they also differ between the two.
 pub fn learn(checked: &Checked, earlier: Option<&Checked>) -> Result<Vec<IgnoreRule>> {
-    let mut lesson = Lesson::default();
+    let mut lesson = Lesson(checked.ignore.clone());
     // What follows an error may be its effect.
     for step in checked.diff.steps.iter().take_while(|step| !step.differences.iter().any(is_fault)) {
         let index = step.index as usize;
@@ -46,10 +46,9 @@ pub fn learn(checked: &Checked, earlier: Option<&Checked>) -> Result<Vec<IgnoreR
             lesson.varying_pictures(parts, earlier_parts, &regions)?;
         }
     }
-    Ok(lesson.0.rules)
+    Ok(lesson.0.rules.split_off(checked.ignore.rules.len()))
 }
 
-#[derive(Default)]
 struct Lesson(Ignore);
 
 impl Lesson {
