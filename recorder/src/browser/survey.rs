@@ -48,7 +48,7 @@ impl Browser {
     pub(super) async fn read_apart(&mut self, ignored: &[String]) -> Result<Survey> {
         let mut survey = Survey::default();
         for realm in self.documents() {
-            let call = self.invoke(&realm, "readDocument", json!([]));
+            let call = self.invoke(&realm, "read", json!([]));
             let reading: Reading = self.returned(&realm, call).await?.unwrap_or_default();
             survey.add(&reading.text, &reading.controls);
             if survey.url.is_empty() {

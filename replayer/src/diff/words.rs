@@ -5,6 +5,8 @@ use reenact_store::event::Observation;
 use super::{Comparison, Difference, Eye, LineDiff, Note, Signal, StepDiff};
 use crate::Result;
 
+type Wrap = fn(LineDiff) -> Difference;
+
 impl Comparison<'_> {
     pub(super) fn compare_words(&self, left: &Observation, right: &Observation, step: &mut StepDiff) -> Result<()> {
         if self.signals.contains(Signal::Url) {
@@ -17,7 +19,7 @@ impl Comparison<'_> {
         let titles = self.differing([&left.title, &right.title], false, step);
         step.differences.extend(titles.map(|[left, right]| Difference::Title { left, right }));
         let rest = self.masks(step.index).map(|masked| masked?.rest.as_ref());
-        let parts: [(_, fn(LineDiff) -> Difference); 2] =
+        let parts: [(_, Wrap); 2] =
             [([&left.text, &right.text], Difference::Text), ([&left.controls, &right.controls], Difference::Controls)];
         // Equal text can still be stale, if it should show the new value of a variable.
         for (index, ([left, right], difference)) in

@@ -46,7 +46,7 @@ async fn commands_run_around_the_suite_and_a_flow_and_variables_are_filled_anew(
     let first = team.desk.take_writes().remove(0);
     assert!(first.starts_with("/api/save Ada-Byron-u"), "{first}");
 
-    team.project.run("show save").await.exits(0).says("type \"{{who}}-{{unique}}\"");
+    team.project.run("show save --json").await.exits(0).says("{{who}}-{{unique}}");
 
     let hooks =
         "setup = 'echo up >> ran'\nteardown = 'echo down >> ran'\n[flows.save]\nsetup = 'echo $REENACT_FLOW >> ran'";
