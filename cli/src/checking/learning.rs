@@ -1,6 +1,6 @@
 //! `--learn`: checks an unchanged site several times, and writes rules for what varied.
 
-use std::{collections::BTreeMap, fs::File, io::Write};
+use std::{collections::BTreeMap, fs::File, io::Write, time::Duration};
 
 use anyhow::{Context, Result};
 use reenact_replayer::{Checked, Ignore, IgnoreRule, learn};
@@ -38,6 +38,8 @@ impl Checking {
                 for (plan, own) in self.plans.iter().zip(&mut progress).filter(|(_, own)| is_open(own)) {
                     let mut plan = plan.signed_in(state.as_ref());
                     (plan.options.surveys, plan.options.frames_dir) = (true, None);
+                    // Noise never goes away, and waiting for that would let toasts expire and look like more of it.
+                    plan.options.patience = Duration::ZERO;
                     plan.use_rules(&[known, &learnt].concat())?;
                     let Some(checked) = plan.check(interrupts).await? else { return Ok(()) };
                     let rules = learn(&checked, own.last.as_ref())?;
