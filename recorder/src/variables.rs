@@ -16,6 +16,7 @@ use crate::{Computer, Error, Result, address};
 
 /// The variable that has a new value in every run.
 pub const UNIQUE: &str = "unique";
+const ADVICE: &str = "Type these placeholders exactly as written, braces included; each is replaced by its value";
 const SETTING_PREFIX: &str = "var.";
 /// A shorter secret could be any part of an address.
 const MIN_CONCEALED_CHARS: usize = 6;
@@ -93,8 +94,12 @@ impl Variables {
         let plain = self.plain.iter().filter(|(name, _)| *name != UNIQUE || self.fill_plain(task) != task);
         let plain = plain.map(|(name, value)| format!("{{{{{name}}}}} (the page will show {value:?})"));
         let all: Vec<_> = plain.chain(self.secrets.keys().map(|name| format!("{{{{{name}}}}} (a secret)"))).collect();
-        let advice = "Type these placeholders exactly as written, braces included; each is replaced by its value";
-        (!all.is_empty()).then(|| format!("{advice}: {}.", all.join(", ")))
+        (!all.is_empty()).then(|| format!("{ADVICE}: {}.", all.join(", ")))
+    }
+
+    /// A logged task as it was given. Its briefing holds only for the run that it was part of.
+    pub fn without_briefing(task: &str) -> &str {
+        task.rsplit_once(ADVICE).map_or(task, |(given, _)| given.trim_end())
     }
 
     /// Leaves secrets as placeholders.

@@ -48,6 +48,22 @@ impl Checking {
         self.hooks.around(work).await
     }
 
+    /// Does `work` in place of checking the first flow, within the same commands and after the same login.
+    pub async fn instead(
+        &self,
+        interrupts: &Interrupts,
+        work: impl AsyncFnOnce(CheckOptions) -> Result<Exit>,
+    ) -> Result<Exit> {
+        let signed_in = async {
+            let plan = self.plans[0].signed_in(self.sign_in(interrupts).await?.as_ref());
+            if interrupts.run().is_cancelled() {
+                return Ok(Exit::Interrupted);
+            }
+            plan.hooks.around(work(plan.options)).await
+        };
+        self.hooks.around(signed_in).await
+    }
+
     /// The storage state that the flows start from.
     async fn sign_in(&self, interrupts: &Interrupts) -> Result<Option<String>> {
         let Some(mut login) = self.login.clone().filter(|_| !interrupts.run().is_cancelled()) else {

@@ -55,7 +55,12 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
 
     let mut exit = Exit::Success;
     for (Found { log, summary }, check) in pairs {
-        let is_current = log.baselines()?.iter().any(|baseline| baseline.id == summary.id);
+        let is_current = match log.baselines()?.into_iter().find(|baseline| baseline.name == summary.name) {
+            newest if summary.kind == RunKind::Fork => {
+                newest.is_none_or(|run| run.started_unix_ms < summary.started_unix_ms)
+            }
+            newest => newest.is_some_and(|baseline| baseline.id == summary.id),
+        };
         ensure!(is_current, "{} has a newer baseline than the one that was checked. Check it again", summary.name);
         match accept((&log, &log.run(&summary.id)?), (&results, &results.run(&check.id)?), settings::operator()).await {
             Ok(Some(id)) => terminal::print(

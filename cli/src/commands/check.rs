@@ -98,12 +98,35 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
     if args.headed || options.browser.remote.is_some() {
         suite.jobs = 1;
     }
-    let login = settings.text("login", args.login.as_deref())?.filter(|_| !args.recorded_api);
-    let login = login.map(|wanted| plan(&logs.one(&wanted)?, &args, &options, settings)).transpose();
-    let storage_state = settings.path("storage_state", args.storage_state.as_deref())?;
+    let plans = plans(&mut suite, &args, &options, settings);
+    let sign_in = [args.login.as_deref(), args.storage_state.as_deref()];
+    let mut checking = checking(plans, sign_in, &args.network, &options, &mut logs, settings)?;
+    if !args.recorded_api {
+        let mut plans: Vec<_> = checking.plans.iter_mut().chain(&mut checking.login).collect();
+        access::allow_origins(&mut plans, &prompt).await?;
+        access::supply_secrets(&mut plans, &args.variables.grants(settings)?, settings)?;
+    }
+    if args.learn {
+        checking.learn(&settings.tables().ignore, &interrupts).await?;
+    }
+    checking.run(suite, &logs.cache, &interrupts).await
+}
+
+/// The plans with what goes before them: the set-up commands, and the flags `--login` and `--storage-state`.
+pub(super) fn checking(
+    plans: Vec<Plan>,
+    [login, storage_state]: [Option<&str>; 2],
+    network: &NetworkArgs,
+    options: &CheckOptions,
+    logs: &mut Logs,
+    settings: &Settings,
+) -> Result<Checking> {
+    let login = settings.text("login", login)?.filter(|_| !options.recorded_api);
+    let login = login.map(|wanted| plan(&logs.one(&wanted)?, network, options, settings)).transpose();
+    let storage_state = settings.path("storage_state", storage_state)?;
     let tables = settings.tables();
-    let mut checking = Checking {
-        plans: plans(&mut suite, &args, &options, settings),
+    let checking = Checking {
+        plans,
         login: login.context("--login is not valid")?,
         storage_state: storage_state.as_deref().map(read_storage_state).transpose()?,
         hooks: Hooks {
@@ -113,34 +136,38 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
             origin: options.site.base_url.clone(),
         },
     };
-    require_sign_in(&checking, args.recorded_api)?;
-    if !args.recorded_api {
-        let mut plans: Vec<_> = checking.plans.iter_mut().chain(&mut checking.login).collect();
-        access::allow_origins(&mut plans, &prompt).await?;
-        access::supply_secrets(&mut plans, &args.variables.grants(settings)?, settings)?;
-    }
-    if args.learn {
-        checking.learn(&tables.ignore, &interrupts).await?;
-    }
-    checking.run(suite, &logs.cache, &interrupts).await
+    require_sign_in(&checking, options.recorded_api)?;
+    Ok(checking)
 }
 
 /// Those that all flows share.
 fn options(args: &Args, settings: &Settings, logs: &Logs) -> Result<CheckOptions> {
     let browser = BrowserOptions { uploads: args.uploads.resolve()?, ..args.browser.resolve(settings, args.headed)? };
-    let patience = settings.get("patience", args.patience.as_deref(), values::count)?;
     Ok(CheckOptions {
         browser: args.remote.apply(browser, settings)?,
         results_log: args.save.as_deref().map_or_else(|| logs.cache.results_log(), results_file)?,
         keeps_results: args.save.is_some(),
-        operator: settings::operator(),
         compare: args.compare.resolve(settings)?,
-        site: args.site.resolve(settings, args.network.named_hosts(settings)?)?,
         variables: args.variables.plain(settings)?,
-        // A bad rule is one error, and not one a flow.
-        ignore: Ignore::new(&settings.tables().ignore, "").context("reenact.toml is not valid")?,
         no_heal: args.no_heal,
         recorded_api: args.recorded_api,
+        ..site_options(&args.site, &args.network, args.patience.as_deref(), settings)?
+    })
+}
+
+/// Those that a live fork has too.
+pub(super) fn site_options(
+    site: &SiteArgs,
+    network: &NetworkArgs,
+    patience: Option<&str>,
+    settings: &Settings,
+) -> Result<CheckOptions> {
+    let patience = settings.get("patience", patience, values::count)?;
+    Ok(CheckOptions {
+        operator: settings::operator(),
+        site: site.resolve(settings, network.named_hosts(settings)?)?,
+        // A bad rule is one error, and not one a flow.
+        ignore: Ignore::new(&settings.tables().ignore, "").context("reenact.toml is not valid")?,
         patience: Duration::from_secs(patience.unwrap_or(DEFAULT_PATIENCE_SECONDS).into()),
         ..CheckOptions::default()
     })
@@ -159,7 +186,7 @@ fn plans(suite: &mut Suite, args: &Args, options: &CheckOptions, settings: &Sett
     for flow in &mut suite.flows {
         let Ok(found) = &flow.recording else { continue };
         let frames_dir = args.frames.as_deref().map(|folder| frames_folder(folder, found, &all));
-        match plan(found, args, &CheckOptions { frames_dir, ..options.clone() }, settings) {
+        match plan(found, &args.network, &CheckOptions { frames_dir, ..options.clone() }, settings) {
             Ok(plan) => plans.push(plan),
             Err(error) => flow.recording = Err(error),
         }
@@ -167,7 +194,7 @@ fn plans(suite: &mut Suite, args: &Args, options: &CheckOptions, settings: &Sett
     plans
 }
 
-fn plan(found: &Found, args: &Args, shared: &CheckOptions, settings: &Settings) -> Result<Plan> {
+pub(super) fn plan(found: &Found, network: &NetworkArgs, shared: &CheckOptions, settings: &Settings) -> Result<Plan> {
     let (id, name) = (&found.summary.id, &found.summary.name);
     ensure!(
         ![RunKind::Replay, RunKind::Check].contains(&found.summary.kind),
@@ -178,7 +205,7 @@ fn plan(found: &Found, args: &Args, shared: &CheckOptions, settings: &Settings) 
         shared.site.start_url(&run).with_context(|| format!("{name} opened no page, so there is nothing to check"))?;
     let table = settings.tables().flows.get(name).cloned().unwrap_or_default();
     let options = CheckOptions {
-        browser: args.network.apply(shared.browser.clone(), settings, &start_url, None)?,
+        browser: network.apply(shared.browser.clone(), settings, &start_url, None)?,
         ignore: Ignore::new(&settings.tables().ignore, name)?,
         ..shared.clone()
     };

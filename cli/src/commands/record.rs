@@ -57,7 +57,7 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
     let interrupts = Interrupts::listen()?;
     let prompt = Arc::new(Prompt::open());
     let session = &args.session;
-    let tasks = session.tasks(&prompt)?;
+    let tasks = session.tasks(&prompt, None)?;
 
     let (url, shop) = match settings.get("url", args.url.as_deref(), values::start_url)? {
         Some(url) => (url, None),
@@ -121,6 +121,7 @@ pub(super) fn explain_prompt(tasks: &Tasks) {
         let text =
             format!("Each line is a command, such as:\n{examples}`help` lists them all, and `exit` ends the run.");
         terminal::note_text(Line::default(), Tone::Faint, &text);
+        tasks.explain_resuming();
     } else if tasks.are_attended() {
         terminal::note(Line::of(Tone::Faint, "Type a task, or `exit` to end the run. Ctrl-C stops a task."));
     }

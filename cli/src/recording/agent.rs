@@ -4,6 +4,7 @@ use reenact_recorder::{
     manual::ManualDecider,
     model::{Consent, ModelDecider, ModelSettings},
 };
+use reenact_replayer::fork::Fork;
 use reenact_store::event::Event;
 
 /// Whoever decides in a recording.
@@ -26,6 +27,10 @@ impl Agent {
             max_steps: None,
             settings: vec![("manual".into(), "true".into())],
         }
+    }
+
+    pub fn manual_in(fork: &Fork) -> Self {
+        Self { decider: fork.manual_decider(), ..Self::manual() }
     }
 
     pub fn model(

@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::Result;
 use reenact_recorder::Session;
-use reenact_replayer::{Signals, fork::Fork};
+use reenact_replayer::{Signals, Verdict, fork::Fork};
 use reenact_store::{RunWriter, WriterOptions, event::RunStart};
 use tokio_util::sync::CancellationToken;
 
@@ -32,7 +32,7 @@ pub struct Strayed;
 impl fmt::Display for Strayed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(
-            "the fork did not reach its parent's page. Fork at an earlier step, or leave a signal out of --compare",
+            "the fork did not reach its parent's page. Fork at an earlier step, or if a step only changed, leave its signal out of --compare",
         )
     }
 }
@@ -47,18 +47,19 @@ impl Forking {
 
 impl Beginning for Forking {
     fn prepare(&self, start: &mut RunStart, writing: &mut WriterOptions) {
-        self.fork.adopt(start, writing);
         let (narrate, has_parted) = (writing.listener.take(), self.has_parted.clone());
         writing.listener = Some(Arc::new(move |entry| {
             narrate.iter().filter(|_| has_parted.load(Ordering::Relaxed)).for_each(|narrate| narrate(entry));
         }));
+        self.fork.adopt(start, writing);
     }
 
     async fn open(self, recording: Recording, writer: &RunWriter) -> Result<Session> {
-        let session = self.fork.open_offline(recording.browser, writer, &self.stop).await?;
+        let session = self.fork.open((recording.browser, recording.setup), writer, &self.stop).await?;
         let diff = self.fork.compare_shared_steps(&recording.log, writer, self.signals).await?;
         verdicts::lines(&diff, ["parent", "fork"], None).into_iter().for_each(terminal::note);
-        if !diff.verdict.passes() {
+        // A live site that has changed is what a flow is repaired for.
+        if diff.verdict > if self.fork.is_live() { Verdict::Changed } else { Verdict::Equivalent } {
             let _ = session.close().await;
             return Err(Strayed.into());
         }

@@ -4,6 +4,7 @@ use std::{collections::VecDeque, path::Path, sync::Arc};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use reenact_recorder::manual;
+use reenact_replayer::fork::Fork;
 
 use crate::{
     terminal::{
@@ -14,6 +15,7 @@ use crate::{
 };
 
 const PROMPT: &str = "> ";
+const RESUME_HELP: &str = "In this fork, `resume N` goes on with the parent's steps from N.";
 
 pub struct Task {
     pub instruction: String,
@@ -32,16 +34,23 @@ pub struct Tasks {
     /// Absent when the script is all there is.
     prompt: Option<Arc<Prompt>>,
     manual: bool,
+    /// The one whose parent typed commands can resume.
+    fork: Option<Fork>,
 }
 
 impl Tasks {
     pub fn only(instruction: &str) -> Self {
-        Self { script: [Task { instruction: instruction.to_owned(), place: None }].into(), prompt: None, manual: false }
+        Self {
+            script: [Task { instruction: instruction.to_owned(), place: None }].into(),
+            prompt: None,
+            manual: false,
+            fork: None,
+        }
     }
 
     /// The lines of `file`, and then those of the prompt unless the file says `exit`.
-    pub fn new(file: Option<&Path>, prompt: Arc<Prompt>, manual: bool) -> Result<Self> {
-        let mut tasks = Self { script: VecDeque::new(), prompt: Some(prompt), manual };
+    pub fn new(file: Option<&Path>, prompt: Arc<Prompt>, manual: bool, fork: Option<Fork>) -> Result<Self> {
+        let mut tasks = Self { script: VecDeque::new(), prompt: Some(prompt), manual, fork };
         let Some(file) = file else { return Ok(tasks) };
         for (line, number) in text_file::read(file)?.lines().map(str::trim).zip(1..) {
             if is_exit(line) {
@@ -70,10 +79,19 @@ impl Tasks {
 
     fn add(&mut self, line: &str, place: String) -> Result<()> {
         if self.manual && !is_help(line) {
-            manual::check(line).map_err(anyhow::Error::msg).with_context(|| format!("{place} is not a command"))?;
+            self.check(line).map_err(anyhow::Error::msg).with_context(|| format!("{place} is not a command"))?;
         }
         self.script.push_back(Task { instruction: line.to_owned(), place: Some(place) });
         Ok(())
+    }
+
+    fn check(&self, line: &str) -> Result<(), String> {
+        let resumption = self.fork.as_ref().and_then(|fork| fork.resumption(line));
+        resumption.map_or_else(|| manual::check(line), |step| step.map(drop))
+    }
+
+    pub fn explain_resuming(&self) {
+        self.fork.iter().for_each(|_| terminal::note(Line::of(Tone::Faint, RESUME_HELP)));
     }
 
     pub fn has_prompt(&self) -> bool {
@@ -112,10 +130,13 @@ impl Tasks {
             match task.instruction.as_str() {
                 "" => {}
                 line if is_exit(line) => return Ok(Next::Exit),
-                line if self.manual && is_help(line) => terminal::note_text(Line::default(), Tone::Plain, manual::HELP),
+                line if self.manual && is_help(line) => {
+                    terminal::note_text(Line::default(), Tone::Plain, manual::HELP);
+                    self.explain_resuming();
+                }
                 // A mistyped line is kept out of the log, where a password in it would never be recognised.
                 line if self.manual
-                    && let Err(problem) = manual::check(line) =>
+                    && let Err(problem) = self.check(line) =>
                 {
                     ensure!(self.are_attended(), problem);
                     terminal::report_error(&anyhow!(problem));

@@ -4,7 +4,7 @@ use std::{
     fs,
     sync::{
         Arc,
-        atomic::{AtomicU32, Ordering},
+        atomic::{AtomicBool, AtomicU32, Ordering},
     },
 };
 
@@ -41,6 +41,9 @@ const SIGN_IN: &str = r#"<form method="post"><input name="password" type="passwo
 /// Serves until dropped.
 struct Site {
     url: String,
+    items: Arc<AtomicU32>,
+    /// Whether a new screen comes between signing in and the basket.
+    has_terms: Arc<AtomicBool>,
     _serving: DropGuard,
 }
 
@@ -56,20 +59,27 @@ impl Site {
             Redirect::to("/")
         };
         let cookie = [(SET_COOKIE, "session=c00k1e-5f1d9a7b3e-0123456789; HttpOnly")];
+        let (items, has_terms) = (Arc::<AtomicU32>::default(), Arc::<AtomicBool>::default());
+        let asks = has_terms.clone();
+        let sign_in = move |form: String| {
+            let page = if asks.load(Ordering::SeqCst) { "/terms" } else { "/" };
+            std::future::ready((cookie, Redirect::to(if form.contains(PASSWORD) { page } else { "/sign-in" })))
+        };
         let routes = Router::new()
             .route("/", get(basket))
             .route("/add", post(add))
             .route("/about", get(Html("About us")))
-            .route("/sign-in", get(Html(SIGN_IN)).post((cookie, Redirect::to("/"))))
+            .route("/sign-in", get(Html(SIGN_IN)).post(sign_in))
+            .route("/terms", get(Html(r#"<a href="/">Agree</a>"#)))
             .route("/chat", get(Html(CHAT)))
             .route("/socket", get(async |upgrade: WebSocketUpgrade| upgrade.on_upgrade(take_orders)))
-            .with_state(Arc::default());
+            .with_state(items.clone());
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let (url, stop) = (format!("http://{}", listener.local_addr().unwrap()), CancellationToken::new());
         tokio::spawn(
             axum::serve(listener, routes).with_graceful_shutdown(stop.clone().cancelled_owned()).into_future(),
         );
-        Self { url, _serving: stop.drop_guard() }
+        Self { url, items, has_terms, _serving: stop.drop_guard() }
     }
 
     /// Records typed commands as `parent`.
@@ -200,4 +210,41 @@ async fn a_fork_stops_if_its_shared_steps_differ() {
         .exits(0);
     fork_by_hand(&project, "--at 0", "reload").await.exits(1).says("the text differs").says("did not reach");
     assert_eq!(texts(&project, "child").await.len(), 1);
+}
+
+#[tokio::test]
+async fn resume_takes_the_parents_later_steps_on_their_own_targets() {
+    let project = Site::start().await.record("/", "click \"add\"\nclick \"About\"").await;
+    fork_by_hand(&project, "--at 0", "resume 3").await.exits(2).says("from 1 to 2");
+    fork_by_hand(&project, "--at 0", "reload\nresume 1").await.exits(0).never_says("no answer");
+    let texts = texts(&project, "child").await;
+    assert!(texts.len() == 4 && texts[2].ends_with("1 items") && texts[3] == "About us", "{texts:?}");
+    assert_replays(&project, "child").await;
+    fork_by_hand(&project, "--at 2", "resume 1").await.exits(1).says("the parent's step 1 could not run");
+}
+
+#[tokio::test]
+async fn a_live_fork_repairs_a_flow_that_has_gained_a_screen() {
+    let commands = format!("click \"Password\"\ntype {PASSWORD}\nclick \"Sign in\"\nclick \"add\"");
+    let (old, new) = (Site::start().await, Site::start().await);
+    let project = old.record("/sign-in", &commands).await;
+    new.has_terms.store(true, Ordering::SeqCst);
+    project.write("reenact.toml", "patience = 1");
+    let (moved, repair) = (format!("--base-url {}", new.url), "click \"Agree\"\nresume 4");
+    fork_by_hand(&project, &format!("--at 3 {moved}"), repair).await.exits(2).says("--live");
+    let live = format!("--at 3 --live {moved}");
+    fork_by_hand(&project, &live, repair).await.exits(2).says("set REENACT_SECRET_PASSWORD");
+
+    project.write(".env", format!("REENACT_SECRET_PASSWORD={PASSWORD}"));
+    project.write("commands.txt", repair);
+    let forked = project.run(&format!("fork parent --manual -i commands.txt {live}")).await.exits(0);
+    forked.says("changed: 1 of 4 steps").never_says(PASSWORD);
+    assert_eq!([&old, &new].map(|site| site.items.load(Ordering::SeqCst)), [1, 1]);
+    project.run("show last --json").await.exits(0).says("1 items").never_says(PASSWORD);
+    assert_replays(&project, "last").await;
+
+    new.items.store(0, Ordering::SeqCst);
+    let checked = project.json("check last").await;
+    project.run(&format!("accept {}", checked["runs"][0]["id"].as_str().unwrap())).await.exits(0).says("Accepted");
+    assert_eq!(texts(&project, "parent").await.len(), 6);
 }

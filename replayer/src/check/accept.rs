@@ -26,7 +26,8 @@ pub async fn accept(baseline: (&Log, &Run), check: (&Log, &Run), operator: Strin
             "the check of {name} failed, so it cannot be a baseline. Record the flow again with --replace"
         )));
     }
-    if verdict.passes() {
+    // A fork is no baseline, so it is only by its check that a flow which it repaired gets one.
+    if verdict.passes() && old.kind != RunKind::Fork {
         return Ok(None);
     }
     let mut accepted =

@@ -7,6 +7,7 @@ mod api;
 mod decider;
 mod expected;
 mod learn;
+mod repeater;
 
 use std::{
     collections::BTreeMap,
@@ -28,6 +29,7 @@ use reenact_store::{
     event::{Action, BrowserSetup, Checking, Event, Renderer, RunEnd, RunKind, RunStart, TaskEnd},
     new_run_id,
 };
+pub(crate) use repeater::{Repeater, Steps};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use url::Url;

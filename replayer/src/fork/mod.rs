@@ -3,6 +3,7 @@
 //! A fork logs its shared steps like any others, so it needs its parent only while it is made.
 
 mod answers;
+mod deciders;
 mod past;
 mod site;
 mod world;
@@ -10,17 +11,23 @@ mod world;
 use std::{path::Path, sync::Arc};
 
 use reenact_recorder::{
-    Decider, Session,
+    Decider, LiveWorld, Secret, Session, Variables, World,
     browser::{self, BrowserOptions},
 };
 use reenact_store::{
     Log, Run, RunWriter, WriterOptions,
-    event::{BrowserSetup, Event, Notice, RunKind, RunStart},
+    event::{BrowserSetup, Event, Notice, PlaceholderKind, RunKind, RunStart},
 };
 use tokio_util::sync::CancellationToken;
+use url::Url;
 
-use self::world::FrozenWorld;
-use crate::{Diff, Error, RecordedDecider, Result, Signals, diff, events};
+use self::{deciders::Retelling, world::FrozenWorld};
+use crate::{
+    CheckOptions, Diff, Error, RecordedDecider, Result, Signals,
+    check::Repeater,
+    diff, events,
+    live::{PASSWORD_PREFIX, Typed},
+};
 
 /// The setting under which a fork logs the last step that it shares with its parent.
 pub(crate) const AT_SETTING: &str = "fork_at";
@@ -31,10 +38,11 @@ pub struct Fork {
     pub parent: Arc<Run>,
     /// The last step that is repeated.
     pub at: u32,
+    repeater: Arc<Repeater>,
 }
 
 impl Fork {
-    /// Takes a whole id.
+    /// An offline fork of the run with this whole id.
     pub fn new(log: Arc<Log>, parent_id: &str, at: u32) -> Result<Self> {
         let parent = Arc::new(log.run(parent_id)?);
         let steps = events::finished_steps(&parent).len();
@@ -45,77 +53,107 @@ impl Fork {
         } else if at as usize >= steps {
             format!("has steps 0 to {}, so it cannot be forked at step {at}", steps - 1)
         } else {
-            return Ok(Self { log, parent, at });
+            let offline = CheckOptions { recorded_api: true, ..CheckOptions::default() };
+            let repeater = Repeater::new((log.clone(), parent.clone()), offline)?;
+            return Ok(Self { log, parent, at, repeater });
         };
         Err(Error::Usage(format!("run {parent_id} {problem}")))
     }
 
-    pub fn setup(&self) -> BrowserSetup {
-        self.parent.setup.clone().expect("a parent has opened a page")
+    /// The same fork on the live site, where the parent's steps are repeated as a check with these options would.
+    pub fn live(self, options: CheckOptions) -> Result<Self> {
+        Ok(Self { repeater: Repeater::new((self.log.clone(), self.parent.clone()), options)?, ..self })
     }
 
-    pub fn url(&self) -> String {
-        RecordedDecider::new(self.parent.clone()).opening().expect("a parent has opened a page").0.to_owned()
+    pub fn is_live(&self) -> bool {
+        !self.repeater.options.recorded_api
+    }
+
+    pub fn url(&self) -> Url {
+        self.repeater.start_url.clone()
+    }
+
+    pub fn setup(&self) -> BrowserSetup {
+        let recorded = self.parent.setup.clone().expect("a parent has opened a page");
+        if self.is_live() { self.repeater.setup(&recorded) } else { recorded }
+    }
+
+    /// `offline` are the options for a fork that is not live. A live one has those of its check.
+    pub fn browser(&self, offline: BrowserOptions) -> BrowserOptions {
+        let kind = self.parent.renderer.as_ref().map(|renderer| renderer.kind).filter(|_| !offline.headed);
+        if self.is_live() { self.repeater.browser() } else { BrowserOptions { kind, ..offline } }
+    }
+
+    /// Offline, a secret's placeholder is filled with its stand-in, which is what the recorded site knows.
+    pub fn variables(&self) -> Variables {
+        let (mut variables, typed) = (self.repeater.variables.clone(), Typed::of(&self.parent));
+        let named = typed.slots().iter().filter(|slot| !self.is_live() && !slot.name.starts_with(PASSWORD_PREFIX));
+        for slot in named.filter(|slot| slot.kind != PlaceholderKind::Variable) {
+            let page = self.parent.steps[slot.step.saturating_sub(1) as usize].observation.as_ref();
+            let origin = page.and_then(|page| page.url.parse().ok());
+            variables.secrets.entry(slot.name.clone()).or_insert(Secret::new(slot.logged.clone().into(), origin));
+        }
+        variables
     }
 
     /// Makes a run that is about to start this fork.
     pub fn adopt(&self, start: &mut RunStart, writing: &mut WriterOptions) {
         (start.kind, start.parent) = (RunKind::Fork, Some(self.parent.start.id.clone()));
-        start.settings.insert(AT_SETTING.into(), self.at.to_string());
+        start.settings.extend([(AT_SETTING.into(), self.at.to_string()), ("live".into(), self.is_live().to_string())]);
         writing.source = Some(self.log.path().into());
         let stand_in =
             |event: &Event| if let Event::Scrubbed(secret) = event { Some(secret.stand_in.clone()) } else { None };
         writing.stand_ins = events::all(&self.parent).filter_map(stand_in).collect();
+        let listeners = [writing.listener.take(), Some(self.repeater.listener())];
+        writing.listener = Some(Arc::new(move |entry| listeners.iter().flatten().for_each(|listener| listener(entry))));
     }
 
-    /// Replays the shared steps in a browser that reaches nothing. It gets less far if one fails or `stop` is cancelled.
-    pub async fn open_offline(
+    /// Takes the shared steps. It gets less far if one fails or `stop` is cancelled.
+    pub async fn open(
         &self,
-        mut options: BrowserOptions,
+        (options, setup): (BrowserOptions, BrowserSetup),
         writer: &RunWriter,
         stop: &CancellationToken,
     ) -> Result<Session> {
-        if !options.headed {
-            options.kind = self.parent.renderer.as_ref().map(|renderer| renderer.kind);
+        let world: Box<dyn World> = if self.is_live() { Box::new(LiveWorld) } else { Box::new(FrozenWorld::new(self)) };
+        let computer = browser::launch(options, setup, world, writer.clone()).await?;
+        let ((url, settle), inner): (_, Box<dyn Decider>) = if self.is_live() {
+            (self.repeater.opening(), Box::new(self.repeater.steps(Arc::new(self.shared_steps()), 1)))
+        } else {
+            let mut decider = RecordedDecider::new(self.parent.clone());
+            if self.parent.renderer.as_ref().zip(computer.renderer()).is_some_and(|(then, now)| !then.draws_like(now)) {
+                decider.aim_at_targets(self.log.clone(), true);
+            }
+            let (url, settle) = decider.opening().expect("a parent has opened a page");
+            ((url.to_owned(), settle), Box::new(decider))
+        };
+        let mut session = Session::open_with(self.variables(), computer, writer.clone(), &url, &settle).await?;
+        if session.last().failure.is_none() || self.parent.steps[0].failure.is_some() {
+            session.drive(&mut Retelling { fork: self, inner }, None, stop).await?;
         }
-        let mut decider = RecordedDecider::new(self.parent.clone());
-        let (_, settle) = decider.opening().expect("a parent has opened a page");
-        let computer = browser::launch(options, self.setup(), Box::new(FrozenWorld::new(self)), writer.clone()).await?;
-        let mut session = Session::open(computer, writer.clone(), &self.url(), &settle).await?;
-        self.repeat(&mut session, &mut decider, writer, stop).await?;
+        self.closing_words().into_iter().filter(|_| session.last().index == self.at).for_each(|e| writer.append(e));
         Ok(session)
     }
 
-    /// Has `decider` take the shared steps, each after what was asked and said before it.
-    async fn repeat(
-        &self,
-        session: &mut Session,
-        decider: &mut dyn Decider,
-        writer: &RunWriter,
-        stop: &CancellationToken,
-    ) -> Result<()> {
-        for step in &self.parent.steps[1..=self.at as usize] {
-            past::story(&step.before).for_each(|event| writer.append(event.clone()));
-            session.drive(decider, Some(1), stop).await?;
-            if session.last().index != step.index {
-                return Ok(());
-            }
-        }
-        self.closing_words().into_iter().for_each(|event| writer.append(event));
-        Ok(())
-    }
-
-    /// Judges the shared steps as a replay of them would be. `path` is the log that `writer` writes to.
+    /// Judges the shared steps as a replay or a check of them would be. `path` is the log that `writer` writes to.
     pub async fn compare_shared_steps(&self, path: &Path, writer: &RunWriter, signals: Signals) -> Result<Diff> {
         writer.commit().await?;
         let log = Log::open(path)?;
-        let mut replay = log.run(writer.id())?;
-        replay.start.kind = RunKind::Replay;
+        let mut repeated = log.run(writer.id())?;
+        if self.is_live() {
+            (repeated.start.kind, repeated.start.settings) = (RunKind::Check, self.repeater.settings.clone());
+        } else {
+            repeated.start.kind = RunKind::Replay;
+        }
+        diff((&self.log, &self.shared_steps()), (&log, &repeated), signals)
+    }
+
+    fn shared_steps(&self) -> Run {
         let mut shared = Run::clone(&self.parent);
         // A request of the next step may be made a moment early, and is only known as such from that step.
         let later = shared.steps.split_off(self.at as usize + 1);
         shared.trailing = later.into_iter().next().map_or(shared.trailing, |next| next.before);
-        diff((&self.log, &shared), (&log, &replay), signals)
+        shared
     }
 }
 

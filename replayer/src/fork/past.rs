@@ -1,8 +1,13 @@
 //! What the parent had been asked, and had done, by the step of the fork.
 
-use reenact_store::event::{Entry, Event, Outcome, TaskEnd};
+use reenact_recorder::Variables;
+use reenact_store::event::{Entry, Event, Outcome, PlaceholderKind, TaskEnd};
 
 use super::Fork;
+use crate::live::Typed;
+
+/// A shorter stand-in could be part of any word.
+const MIN_TELLING_CHARS: usize = 4;
 
 impl Fork {
     /// The events that tell a model how the present screen came about. None is from the parent's future.
@@ -32,7 +37,15 @@ impl Fork {
         if !is_finished && self.parent.start.parent.is_some() && tasks.len() > 1 && tasks[0] == tasks[1] {
             tasks.remove(0);
         }
-        tasks.into_iter().map(str::to_owned).collect()
+        tasks.into_iter().map(|task| self.with_placeholders(task)).collect()
+    }
+
+    /// A live site would refuse the stand-in that a logged task has for a password.
+    fn with_placeholders(&self, task: &str) -> String {
+        let typed = Typed::of(&self.parent);
+        let secrets = typed.slots().iter().filter(|slot| self.is_live() && slot.kind == PlaceholderKind::Secret);
+        let telling = secrets.filter(|slot| slot.logged.len() >= MIN_TELLING_CHARS);
+        telling.fold(task.to_owned(), |task, slot| task.replace(&slot.logged, &slot.placeholder()))
     }
 
     /// How the task of the last shared step ends: as it did if that step completed it, and otherwise as stopped.
@@ -69,5 +82,5 @@ pub(super) fn story(entries: &[Entry]) -> impl Iterator<Item = &Event> {
 }
 
 fn instruction(event: &Event) -> Option<&str> {
-    if let Event::TaskStarted { instruction } = event { Some(instruction) } else { None }
+    if let Event::TaskStarted { instruction } = event { Some(Variables::without_briefing(instruction)) } else { None }
 }

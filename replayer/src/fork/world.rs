@@ -28,7 +28,7 @@ pub(super) struct FrozenWorld {
 }
 
 impl FrozenWorld {
-    pub fn new(Fork { log, parent, at }: &Fork) -> Self {
+    pub fn new(Fork { log, parent, at, .. }: &Fork) -> Self {
         Self {
             log: log.clone(),
             replay: RecordedWorld::new(log.clone(), parent.clone()),

@@ -30,7 +30,7 @@ pub struct ModelArgs {
     system_prompt: Option<String>,
     /// Approve the provider's safety checks without asking. With no terminal they are otherwise declined
     #[arg(long)]
-    yes: bool,
+    pub yes: bool,
 }
 
 impl ModelArgs {

@@ -2,6 +2,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 use reenact_recorder::browser::BrowserOptions;
+use reenact_replayer::fork::Fork;
 
 use super::{ExecutableArgs, ModelArgs, UploadArgs, has_display};
 use crate::{
@@ -49,8 +50,8 @@ impl SessionArgs {
         self.instructions.as_deref().filter(|path| !path.is_empty()).map(values::path)
     }
 
-    pub fn tasks(&self, prompt: &Arc<Prompt>) -> Result<Tasks> {
-        Tasks::new(self.instructions().as_deref(), prompt.clone(), self.manual)
+    pub fn tasks(&self, prompt: &Arc<Prompt>, fork: Option<&Fork>) -> Result<Tasks> {
+        Tasks::new(self.instructions().as_deref(), prompt.clone(), self.manual, fork.cloned())
     }
 
     pub fn browser(&self, settings: &Settings, prompt: &Prompt) -> Result<BrowserOptions> {

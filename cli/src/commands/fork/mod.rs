@@ -1,6 +1,9 @@
+mod live;
+
 use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::Result;
+use live::LiveArgs;
 use reenact_replayer::fork::{Fork, unanswered};
 use reenact_store::Log;
 
@@ -13,16 +16,22 @@ use crate::{
     logs::{Logs, is_log_path},
     recording::{Agent, Forking, Name, Recording, Strayed},
     settings::Settings,
-    terminal::{self, Line, Tone, interrupts::Interrupts, prompt::Prompt, words},
+    terminal::{self, Line, Tone, consent::Approver, interrupts::Interrupts, prompt::Prompt, words},
 };
 
 const MAX_UNANSWERED_SHOWN: usize = 10;
 
 /// Repeat a run up to a step, and let another model, prompt or person go on from there
 ///
-/// Touches no live site: the page is answered from the log. The repeated steps need no model. Without --task or
-/// --instructions, the parent's unfinished task and its later ones follow.
+/// Touches no live site unless --live is given: the page is answered from the log. The repeated steps need no model.
+/// Without --task or --instructions, the parent's unfinished task and its later ones follow. With --manual, `resume N`
+/// goes on with the parent's steps from N.
 #[derive(clap::Args)]
+#[command(
+    mut_group("SiteArgs", needs_live),
+    mut_group("VariableArgs", needs_live),
+    mut_group("NetworkArgs", needs_live)
+)]
 pub struct Args {
     /// The parent: a recording or another fork
     #[arg(value_name = "RUN")]
@@ -40,44 +49,68 @@ pub struct Args {
     compare: CompareArgs,
     #[command(flatten)]
     session: SessionArgs,
+    #[command(flatten, next_help_heading = "Live site")]
+    site: LiveArgs,
+}
+
+/// An offline fork has no use for these options, and must not seem to obey them.
+fn needs_live(options: clap::ArgGroup) -> clap::ArgGroup {
+    options.requires("live")
 }
 
 pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
-    let session = &args.session;
-    let parent = Logs::new(&session.log, settings)?.one(&args.parent)?;
-    let fork = Fork::new(parent.log, &parent.summary.id, args.at)?;
-    let interrupts = Interrupts::listen()?;
-    let prompt = Arc::new(Prompt::open());
+    let mut logs = Logs::new(&args.session.log, settings)?;
+    let parent = logs.one(&args.parent)?;
+    let fork = Fork::new(parent.log.clone(), &parent.summary.id, args.at)?;
+    let (interrupts, prompt) = (Interrupts::listen()?, Arc::new(Prompt::open()));
+    let go_on = async |fork| go_on(fork, &args, settings, &prompt, &interrupts).await;
+    if !args.site.live {
+        return go_on(fork).await;
+    }
+    let granted =
+        (args.session.browser(settings, &prompt)?, Approver::new(args.session.model.yes, &prompt, &interrupts));
+    let checking = args.site.plan(&parent, granted, &mut logs, settings, &prompt).await?;
+    checking.instead(&interrupts, async |options| go_on(fork.live(options)?).await).await
+}
 
-    let mut tasks = session.tasks(&prompt)?;
+async fn go_on(
+    fork: Fork,
+    args: &Args,
+    settings: &Settings,
+    prompt: &Arc<Prompt>,
+    interrupts: &Interrupts,
+) -> Result<Exit> {
+    let (session, parent) = (&args.session, fork.parent.start.clone());
+    let mut tasks = session.tasks(prompt, Some(&fork))?;
     if !args.task.is_empty() {
         tasks = tasks.given("--task", args.task.clone())?.without_prompt();
     } else if session.instructions().is_none() && !session.manual {
         tasks = tasks.given("the parent's task", fork.remaining_tasks())?;
     }
     let agent = if session.manual {
-        Agent::manual()
+        Agent::manual_in(&fork)
     } else {
-        session.model.agent_after(&fork.history(), settings, &prompt, &interrupts)?
+        session.model.agent_after(&fork.history(), settings, prompt, interrupts)?
     };
-    let name = record::given_name(args.name.as_deref())?.unwrap_or(parent.summary.name.clone());
+    let name = record::given_name(args.name.as_deref())?.unwrap_or(parent.name.clone());
     let recording = Recording {
-        variables: Default::default(),
+        variables: fork.variables(),
         log: session.log.path(settings)?,
         name: Name::Given { name, replace: false },
         meta: BTreeMap::from_iter(session.meta.clone()),
         signing_key: crate::signing::signing_key(settings)?,
-        url: fork.url().parse()?,
-        browser: session.browser(settings, &prompt)?,
+        url: fork.url(),
+        browser: fork.browser(session.browser(settings, prompt)?),
         setup: fork.setup(),
     };
+    let world = if fork.is_live() { "on the live site" } else { "offline" };
     let forking = Forking::new(fork, args.compare.resolve(settings)?, interrupts.run().clone());
 
-    let title = format!("Forking {} at step {}, offline, {}", parent.summary.name, args.at, agent.description);
+    let title = format!("Forking {} at step {}, {world}, {}", parent.name, args.at, agent.description);
     terminal::note(Line::of(Tone::Strong, title));
     record::explain_prompt(&tasks);
     let log = recording.log.clone();
-    let recorded = match recording.run_from(forking, agent, tasks, &interrupts).await {
+    let recorded = match recording.run_from(forking, agent, tasks, interrupts).await {
         Err(error) if error.is::<Strayed>() => {
             terminal::report_error(&error);
             return Ok(if interrupts.run().is_cancelled() { Exit::Interrupted } else { Exit::Failure });
@@ -94,7 +127,7 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
     terminal::print(
         Line::of(tone, state).and(Tone::Plain, format!(" {}: {count}, id {}", recorded.name, recorded.id)),
     )?;
-    let parent = words::shell_word(if is_log_path(&args.parent) { &args.parent } else { &parent.summary.id });
+    let parent = words::shell_word(if is_log_path(&args.parent) { &args.parent } else { &parent.id });
     let compare = format!("reenact diff {parent} {}{}", recorded.id, session.log.as_flag());
     terminal::print(Line::of(Tone::Faint, format!("Compare it: {compare}")))?;
     Ok(recorded.exit)
