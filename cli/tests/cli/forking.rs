@@ -1,6 +1,7 @@
 //! Forks in a real Chromium. Unless a test is about `--live`, the site is stopped before the fork starts.
 
 use std::{
+    convert::Infallible,
     fs,
     sync::{
         Arc,
@@ -15,9 +16,10 @@ use axum::{
         ws::{Message, WebSocket},
     },
     http::header::SET_COOKIE,
-    response::{Html, Redirect},
+    response::{Html, Redirect, Sse, sse::Event},
     routing::{get, post},
 };
+use futures::{StreamExt, stream};
 use reenact_fixtures::providers::{API_KEY, ScriptedProvider, Turn};
 use reenact_recorder::model::Provider;
 use reenact_store::{
@@ -25,7 +27,7 @@ use reenact_store::{
     event::{Action, Point},
 };
 use serde_json::Value;
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, sync::watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::support::{Output, Project};
@@ -36,6 +38,8 @@ const CHAT: &str = r#"<button onclick="socket.send('tea')">Tea</button><button o
 const socket = new WebSocket(`ws://${location.host}/socket`);
 socket.onmessage = ({ data }) => document.body.append(` [${data}]`);
 </script>"#;
+const BELL: &str = r#"<button onclick="fetch('/ring', { method: 'POST' })">Ring</button>
+<script>new EventSource('/rings').onmessage = ({ data }) => document.body.append(` [${data}]`)</script>"#;
 const SIGN_IN: &str = r#"<form method="post"><input name="password" type="password" aria-label="Password"><button>Sign in</button></form>"#;
 
 /// Serves until dropped.
@@ -65,7 +69,19 @@ impl Site {
             let page = if asks.load(Ordering::SeqCst) { "/terms" } else { "/" };
             std::future::ready((cookie, Redirect::to(if form.contains(PASSWORD) { page } else { "/sign-in" })))
         };
+        let bell = watch::Sender::new(());
+        let rung = bell.subscribe();
+        let rings = move || {
+            let next = async |mut rung: watch::Receiver<()>| {
+                rung.changed().await.ok().map(|()| (Ok::<_, Infallible>(Event::default().data("ding")), rung))
+            };
+            let greeting = stream::iter([Ok(Event::default().data("hello"))]);
+            std::future::ready(Sse::new(greeting.chain(stream::unfold(rung.clone(), next))))
+        };
         let routes = Router::new()
+            .route("/bell", get(Html(BELL)))
+            .route("/ring", post(move || std::future::ready(bell.send_replace(()))))
+            .route("/rings", get(rings))
             .route("/", get(basket))
             .route("/add", post(add))
             .route("/about", get(Html("About us")))
@@ -173,6 +189,38 @@ async fn a_socket_answers_each_message_when_the_fork_sends_it() {
     let served: Vec<_> = texts(&project, "child").await.iter().map(|text| text.matches("served").count()).collect();
     assert_eq!(served, [0, 0, 1, 1, 2, 0, 1]);
     assert_replays(&project, "child").await;
+}
+
+#[tokio::test]
+async fn a_stream_tells_of_a_request_only_once_the_fork_has_made_it() {
+    let project = Site::start().await.record("/bell", "click \"Ring\"\nwait 1").await;
+    fork_by_hand(&project, "--at 0", "wait 1\nwait 1\nwait 1\nclick \"Ring\"\nwait 1").await.exits(0);
+    let texts = texts(&project, "child").await;
+    assert!(texts[3].ends_with("[hello]") && texts[5].ends_with("[hello] [ding]"), "{texts:?}");
+    assert_replays(&project, "child").await;
+}
+
+#[tokio::test]
+async fn a_finished_task_is_history_and_the_later_ones_follow() {
+    let look = || Turn::Act(vec![Action::Wait { ms: 2000 }]);
+    let script = [look(), Turn::say("It is a shop."), look(), Turn::say("There are six.")];
+    let first = ScriptedProvider::start(Provider::OpenAi, script).await.unwrap();
+    let project = Project::new();
+    project.write("tasks.txt", "What is this?\nCount the products.\n");
+    Output::of(project.command("record --name parent -i tasks.txt").envs(first.variables())).await.exits(0);
+
+    for (arguments, history, tasks) in [
+        ("--at 0", "", &["What is this?", "Count the products."][..]),
+        ("--at 1", "You said: It is a shop.", &["Count the products."]),
+        ("--at 1 --task Leave", "You said: It is a shop.", &["Leave"]),
+    ] {
+        let second = ScriptedProvider::start(Provider::Gemini, tasks.iter().map(|_| Turn::say("Done."))).await.unwrap();
+        Output::of(project.command(&format!("fork parent {arguments}")).envs(second.variables())).await.exits(0);
+        let requests = second.requests();
+        assert_eq!((requests.len(), second.refusals().len()), (tasks.len(), 0), "{arguments}");
+        assert!(requests[0].body.contains(history) && !requests[0].body.contains("There are six"), "{arguments}");
+        assert!(requests.iter().zip(tasks).all(|(request, task)| request.body.contains(task)), "{arguments}");
+    }
 }
 
 #[tokio::test]
