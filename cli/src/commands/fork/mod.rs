@@ -63,7 +63,8 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
     let parent = logs.one(&args.parent)?;
     let fork = Fork::new(parent.log.clone(), &parent.summary.id, args.at)?;
     let (interrupts, prompt) = (Interrupts::listen()?, Arc::new(Prompt::open()));
-    let go_on = async |fork| go_on(fork, &args, settings, &prompt, &interrupts).await;
+    // Boxed, as the future of a whole session is too large for the stack.
+    let go_on = |fork| Box::pin(go_on(fork, &args, settings, &prompt, &interrupts));
     if !args.site.live {
         return go_on(fork).await;
     }
