@@ -38,7 +38,7 @@ const CHAT: &str = r#"<button onclick="socket.send('tea')">Tea</button><button o
 const socket = new WebSocket(`ws://${location.host}/socket`);
 socket.onmessage = ({ data }) => document.body.append(` [${data}]`);
 </script>"#;
-const BELL: &str = r#"<button onclick="fetch('/ring', { method: 'POST' })">Ring</button>
+const BELL: &str = r#"<button onclick="fetch('/ring?' + Date.now(), { method: 'POST' })">Ring</button>
 <script>new EventSource('/rings').onmessage = ({ data }) => document.body.append(` [${data}]`)</script>"#;
 const SIGN_IN: &str = r#"<form method="post"><input name="password" type="password" aria-label="Password"><button>Sign in</button></form>"#;
 
@@ -80,7 +80,7 @@ impl Site {
         };
         let routes = Router::new()
             .route("/bell", get(Html(BELL)))
-            .route("/ring", post(move || std::future::ready(bell.send_replace(()))))
+            .route("/ring", post(move || async move { bell.send_replace(()) }))
             .route("/rings", get(rings))
             .route("/", get(basket))
             .route("/add", post(add))

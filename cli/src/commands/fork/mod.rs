@@ -27,10 +27,11 @@ const MAX_UNANSWERED_SHOWN: usize = 10;
 /// Without --task or --instructions, the parent's unfinished task and its later ones follow. With --manual, `resume N`
 /// goes on with the parent's steps from N.
 #[derive(clap::Args)]
+// An offline fork has no use for the options of a live site, and must not seem to obey them.
 #[command(
-    mut_group("SiteArgs", needs_live),
-    mut_group("VariableArgs", needs_live),
-    mut_group("NetworkArgs", needs_live)
+    mut_group("SiteArgs", |group| group.requires("live")),
+    mut_group("VariableArgs", |group| group.requires("live")),
+    mut_group("NetworkArgs", |group| group.requires("live"))
 )]
 pub struct Args {
     /// The parent: a recording or another fork
@@ -51,11 +52,6 @@ pub struct Args {
     session: SessionArgs,
     #[command(flatten, next_help_heading = "Live site")]
     site: LiveArgs,
-}
-
-/// An offline fork has no use for these options, and must not seem to obey them.
-fn needs_live(options: clap::ArgGroup) -> clap::ArgGroup {
-    options.requires("live")
 }
 
 pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
