@@ -116,7 +116,7 @@ fn introduce(recording: &Recording, agent: &Agent, tasks: &Tasks, is_demo_shop: 
 }
 
 pub(super) fn explain_prompt(tasks: &Tasks) {
-    if tasks.is_manual() && tasks.has_prompt() {
+    if tasks.is_manual() {
         let examples = manual::EXAMPLES.iter().map(|example| format!("  {example}\n")).collect::<String>();
         let text =
             format!("Each line is a command, such as:\n{examples}`help` lists them all, and `exit` ends the run.");

@@ -94,10 +94,6 @@ impl Tasks {
         self.fork.iter().for_each(|_| terminal::note(Line::of(Tone::Faint, RESUME_HELP)));
     }
 
-    pub fn has_prompt(&self) -> bool {
-        self.prompt.is_some()
-    }
-
     pub fn is_manual(&self) -> bool {
         self.manual
     }
