@@ -92,6 +92,7 @@ async function passOut(reader, exchange) {
  * @typedef {object} XhrState
  * @property {string} url
  * @property {boolean} isAsync
+ * @property {string} source What a failure of the latest `send` is held under. Empty once the page has given up on it.
  * @property {boolean=} hasBody Whether the method takes one.
  * @property {number} timeout
  * @property {number} timer
@@ -145,6 +146,8 @@ function onXhrEvent(xhr, state, event) {
   if (event.type === 'loadend' && !(event.isTrusted && state.isMuted)) stopTimer(state.timer);
   const mark = event.isTrusted && !state.isMuted && STREAM_MARK.exec(xhr.statusText);
   if (mark) streamXhr(xhr, state, Number(mark[1]), mark[2]);
+  const hasFailed = event.isTrusted && xhr.readyState === xhr.DONE && !xhr.status && !xhr.responseURL;
+  if (hasFailed && state.source && !state.isMuted) holdXhrFailure(xhr, state);
   if (event.isTrusted && state.isMuted) event.stopImmediatePropagation();
   else endUpload(xhr, state, event.type);
   if (!event.isTrusted) return;
@@ -181,6 +184,7 @@ function streamXhr(xhr, state, exchange, statusText) {
       fireXhrEvents(xhr, ['progress'], text.length);
     },
     end(complete) {
+      if (!complete && xhr.readyState === xhr.OPENED) return holdXhrFailure(xhr, state);
       if (complete) showHead();
       else override(xhr, { status: 0, statusText: (text = '') });
       if (state.exchange !== exchange) return;
@@ -191,11 +195,19 @@ function streamXhr(xhr, state, exchange, statusText) {
   report({ type: 'streamOpened', exchange });
 }
 
+/** A stream can break off before its mark has been seen, and at any time. @param {XMLHttpRequest} xhr @param {XhrState} state */
+function holdXhrFailure(xhr, state) {
+  const { source } = state;
+  state.isMuted = true;
+  override(xhr, { readyState: xhr.OPENED });
+  hold(source, () => state.source === source && endXhr(xhr, state, () => {}, 'error'));
+}
+
 /** Ends a request for `reason` with events of our own. @param {XMLHttpRequest} xhr @param {XhrState} state @param {() => void} abort @param {string} reason */
 function endXhr(xhr, state, abort, reason) {
   const wasActive = xhr.readyState !== xhr.DONE;
   forgetXhrStream(state);
-  state.isMuted = true;
+  Object.assign(state, { isMuted: true, source: '' });
   abort();
   override(xhr, { readyState: xhr.DONE, status: 0, statusText: '', response: '', responseText: '' });
   if (wasActive) fireXhrEvents(xhr, [reason, 'loadend']);
@@ -229,13 +241,14 @@ function ownXhr() {
     forgetXhrStream(state);
     stopTimer(state.timer);
     for (const name of XHR_OVERRIDES) delete xhr[name];
-    Object.assign(state, { url: absolute(args[1]), isAsync: args.length < 3 || Boolean(args[2]), isMuted: false, uploading: null });
+    Object.assign(state, { source: '', url: absolute(args[1]), isAsync: args.length < 3 || Boolean(args[2]), isMuted: false, uploading: null });
     state.hasBody = !/^(GET|HEAD)$/i.test(args[0]);
     return call(...args);
   });
   wrapMethod(prototype, 'send', (call, args, xhr) => {
     const state = stateOf(xhr);
     const { url, isAsync, timeout } = state;
+    if (isAsync) state.source = nextSource('xhr');
     if (!isAsync) report({ type: 'blocking', url });
     else if (config.live && ['', 'text'].includes(xhr.responseType)) report({ type: 'streamable', url });
     if (isAsync && timeout) state.timer = startTimer(() => endXhr(xhr, state, () => apply(nativeAbort, xhr, []), 'timeout'), timeout);
@@ -246,14 +259,15 @@ function ownXhr() {
   });
   wrapMethod(prototype, 'abort', (call, _, xhr) => {
     const state = stateOf(xhr);
-    return state.exchange === null ? call() : endXhr(xhr, state, call, 'abort');
+    state.source = '';
+    return state.isMuted ? endXhr(xhr, state, call, 'abort') : call();
   });
 }
 
 /** @param {XMLHttpRequest} xhr */
 function watchXhr(xhr) {
   /** @type {XhrState} */
-  const state = { url: '', isAsync: true, timeout: 0, timer: 0, isMuted: false, exchange: null, passedOut: 0, uploading: null };
+  const state = { url: '', isAsync: true, source: '', timeout: 0, timer: 0, isMuted: false, exchange: null, passedOut: 0, uploading: null };
   xhrStates.set(xhr, state);
   for (const type of ['readystatechange', 'progress', 'load', 'error', 'abort', 'timeout', 'loadend']) {
     listen(xhr, type, (event) => onXhrEvent(xhr, state, event));
