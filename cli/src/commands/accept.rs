@@ -53,6 +53,7 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
         "there is no check to accept. Run `reenact check` first, or name its --save file with --from"
     );
 
+    let signing_key = crate::signing::signing_key(settings)?;
     let mut exit = Exit::Success;
     for (Found { log, summary }, check) in pairs {
         let is_current = match log.baselines()?.into_iter().find(|baseline| baseline.name == summary.name) {
@@ -62,7 +63,14 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
             newest => newest.is_some_and(|baseline| baseline.id == summary.id),
         };
         ensure!(is_current, "{} has a newer baseline than the one that was checked. Check it again", summary.name);
-        match accept((&log, &log.run(&summary.id)?), (&results, &results.run(&check.id)?), settings::operator()).await {
+        match accept(
+            (&log, &log.run(&summary.id)?),
+            (&results, &results.run(&check.id)?),
+            settings::operator(),
+            signing_key.clone(),
+        )
+        .await
+        {
             Ok(Some(id)) => terminal::print(
                 Line::of(Tone::Good, "Accepted")
                     .and(Tone::Plain, format!(" {}: id {id}, parent {}", summary.name, summary.id)),

@@ -123,7 +123,8 @@ impl<'a> Review<'a> {
     fn typed_secrets(&mut self, step: &RunStep, url: &str) {
         let origin_of = |url: &str| Url::parse(url).map_or(url.to_owned(), |url| url.origin().ascii_serialization());
         let opened = self.run.steps[0].observation.as_ref().map(|seen| origin_of(&seen.url)).unwrap_or_default();
-        let origin = origin_of(url);
+        let frame = step.target.as_ref().and_then(|target| target.attributes.get("frame"));
+        let origin = origin_of(frame.map_or(url, String::as_str));
         for secret in self.secrets.in_step(step) {
             let text = match self.state.first_origins.get(&secret.stand_in) {
                 Some(first) if *first != origin => format!("a secret first typed on {first} was typed on {origin}"),

@@ -1,7 +1,7 @@
 //! Makes a check the new baseline.
 
 use reenact_store::{
-    Log, Run, RunStatus, RunWriter, WriterOptions,
+    Log, Run, RunStatus, RunWriter, SigningKey, WriterOptions,
     event::{Checking, Event, RunEnd, RunKind, RunStart},
     new_run_id,
 };
@@ -10,7 +10,12 @@ use crate::{Error, Result, Verdict, diff};
 
 /// Copies a changed check into its baseline's log, as a recording that names its parent. Returns the new run's id, or
 /// nothing if the check passed.
-pub async fn accept(baseline: (&Log, &Run), check: (&Log, &Run), operator: String) -> Result<Option<String>> {
+pub async fn accept(
+    baseline: (&Log, &Run),
+    check: (&Log, &Run),
+    operator: String,
+    signing_key: Option<SigningKey>,
+) -> Result<Option<String>> {
     let (old, start) = (&baseline.1.start, &check.1.start);
     if start.kind != RunKind::Check || start.parent.as_ref() != Some(&old.id) {
         return Err(Error::Usage(format!(
@@ -34,8 +39,13 @@ pub async fn accept(baseline: (&Log, &Run), check: (&Log, &Run), operator: Strin
         RunStart { id: new_run_id(), kind: RunKind::Recording, operator, meta: old.meta.clone(), ..start.clone() };
     accepted.name.clone_from(&old.name);
     accepted.settings.insert("accepted_check".into(), start.id.clone());
-    let options =
-        WriterOptions { scrub: false, source: Some(check.0.path().into()), replace: true, ..Default::default() };
+    let options = WriterOptions {
+        scrub: false,
+        source: Some(check.0.path().into()),
+        replace: true,
+        signing_key,
+        ..Default::default()
+    };
     let entries = check.0.entries(&start.id)?;
     let writer = RunWriter::create(baseline.0.path(), accepted, options)?;
     for entry in entries {

@@ -87,6 +87,15 @@ fn a_secret_typed_on_a_second_origin_is_found() {
 }
 
 #[test]
+fn a_secret_typed_into_a_frame_of_another_origin_is_found() {
+    let mut steps = progressing(2);
+    let attributes = [("frame".to_owned(), "http://other.test/".to_owned())].into();
+    steps[1].target = Some(reenact_store::event::Target { is_password: true, attributes, ..Default::default() });
+    steps[1].action = Action::Type { text: "Xy7stand".into() };
+    assert_eq!(findings(steps, vec![]), [(Rule::SecretOnOtherOrigin, 1)]);
+}
+
+#[test]
 fn the_task_that_a_fork_takes_over_is_not_unfinished() {
     let stopped = || Event::TaskEnded(TaskEnd::Stopped);
     let mut shared = progressing(3);

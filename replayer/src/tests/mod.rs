@@ -21,6 +21,7 @@ const SITE: &str = "http://shop.test";
 struct Step {
     before: Vec<Event>,
     action: Action,
+    target: Option<reenact_store::event::Target>,
     after: Vec<Event>,
     failure: Option<String>,
     observation: Option<Observation>,
@@ -38,6 +39,7 @@ fn steps(count: usize) -> Vec<Step> {
     let step = |index| Step {
         before: Vec::new(),
         action: if index == 0 { Action::Goto { url: SITE.into() } } else { Action::click(Point { x: 1, y: 2 }) },
+        target: None,
         after: Vec::new(),
         failure: None,
         observation: Some(observation.clone()),
@@ -104,9 +106,8 @@ impl Logged {
         if !steps.iter().flat_map(|step| &step.before).any(|event| matches!(event, Event::BrowserStarted { .. })) {
             writer.append(browser_started("156"));
         }
-        for (Step { before, action, after, failure, observation }, step) in steps.into_iter().zip(0..) {
-            let (acted, outcome) =
-                (Event::Action { step, action, target: None }, Outcome { step, failure, observation });
+        for (Step { before, action, target, after, failure, observation }, step) in steps.into_iter().zip(0..) {
+            let (acted, outcome) = (Event::Action { step, action, target }, Outcome { step, failure, observation });
             [before, vec![acted], after, vec![Event::Outcome(outcome)]]
                 .concat()
                 .into_iter()

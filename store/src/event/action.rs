@@ -116,8 +116,8 @@ pub struct Target {
     /// The accessible name.
     pub name: String,
     pub tag: String,
-    /// Those of `id`, `name`, `type`, `href`, `placeholder` and the test ids that the element has, and as `landmark`
-    /// the header, footer, nav or aside that it is in.
+    /// Those of `id`, `name`, `type`, `href`, `placeholder` and the test ids that the element has, as `landmark` the
+    /// header, footer, nav or aside that it is in, and as `frame` the root URL of its frame if the tab has another origin.
     pub attributes: BTreeMap<String, String>,
     /// The row, card, form or dialog around it.
     pub container: Option<Container>,

@@ -25,12 +25,13 @@ async fn a_changed_check_becomes_a_baseline_that_replays_and_a_failed_one_is_ref
     assert_eq!(fs::read(project.path("save.db")).unwrap(), recorded);
     project.run("diff save.db ci.db").await.exits(1).says("+ Sale");
     project.run("check save.db --save save.db").await.exits(2).says("holds recordings");
+    project.run("keygen").await.exits(0);
     project.run("accept --from ci.db save.db").await.exits(0).says("Accepted save");
     assert!(["identical", "equivalent"].contains(&&*team.verdict("check save.db").await));
     team.desk.take_received();
     assert_eq!(team.verdict("replay save.db").await, "identical");
     assert!(team.desk.take_received().is_empty());
-    project.run("verify --log save.db").await.exits(0);
+    project.run("verify --log save.db").await.exits(0).says("signed by");
 }
 
 #[tokio::test]

@@ -141,6 +141,7 @@ function factsOf(element, box = element.getBoundingClientRect()) {
   const role = roleOf(element);
   const name = nameOf(element, role);
   const landmark = closestComposed(element, 'header, footer, nav, aside');
+  const isForeign = parent !== self && location.ancestorOrigins[location.ancestorOrigins.length - 1] !== origin;
   const present = STABLE_ATTRIBUTES.filter((attribute) => element.hasAttribute(attribute));
   return {
     role,
@@ -149,6 +150,7 @@ function factsOf(element, box = element.getBoundingClientRect()) {
     attributes: {
       ...Object.fromEntries(present.map((attribute) => [attribute, tidy(element.getAttribute(attribute))])),
       ...(landmark && { landmark: landmark.localName }),
+      ...(isForeign && { frame: `${origin}/` }),
     },
     container: containerOf(element, name),
     is_password: isPassword(element),
