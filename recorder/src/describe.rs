@@ -124,6 +124,18 @@ fn quoted_up_to(text: &str, max_chars: usize) -> String {
     format!("\"{}\"", escaped(text, max_chars).replace('"', "\\\""))
 }
 
+/// The start of a prompt, which may hold a whole page.
+pub fn opening(prompt: &str) -> String {
+    const MAX_LINES: usize = 24;
+    const MAX_CHARS: usize = 2000;
+    let lines: usize = prompt.split_inclusive('\n').take(MAX_LINES).map(str::len).sum();
+    let end = prompt.char_indices().nth(MAX_CHARS).map_or(lines, |(at, _)| at.min(lines));
+    match prompt[end..].chars().count() {
+        0 => prompt.to_owned(),
+        more => format!("{}\n… and {more} more characters, which `reenact show --step` has", prompt[..end].trim_end()),
+    }
+}
+
 /// Keeps `text` on one line and unable to steer a terminal or to reorder what follows it.
 pub fn escaped(text: &str, max_chars: usize) -> String {
     let mut chars = text.chars();

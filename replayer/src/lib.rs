@@ -27,5 +27,5 @@ pub use diff::{
     StepDiff, Unpaired, Verdict, diff, highlight,
 };
 pub use error::{Error, Result};
-pub use recorded::{RecordedDecider, RecordedWorld};
+pub use recorded::{Departure, LooseMatch, ModelReport, RecordedDecider, RecordedModels, RecordedWorld, RequestChange};
 pub use replay::{OnPause, OnStep, Progress, ReplayOptions, Replayed, replay};

@@ -35,6 +35,11 @@ impl<'a> TypedSecrets<'a> {
         Self { known }
     }
 
+    /// The longest first.
+    pub fn stand_ins(&self) -> impl Iterator<Item = &str> {
+        self.known.iter().map(|secret| secret.stand_in.as_str())
+    }
+
     pub fn are_in(&self, text: &str) -> bool {
         self.known.iter().any(|secret| text.contains(&secret.stand_in))
     }

@@ -1,4 +1,4 @@
-//! The words by which a run is found: those of its instructions, reasoning, messages and page text.
+//! The words by which a run is found: those of its instructions, prompts, reasoning, messages and page text.
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -30,7 +30,11 @@ impl Words {
 
     pub fn add_event(&mut self, event: &Event, load: LoadBlob) -> Result<(), Fault> {
         match event {
-            Event::TaskStarted { instruction: text } | Event::Reasoning(text) | Event::Message(text) => self.add(text),
+            Event::TaskStarted { instruction: text }
+            | Event::Prompt(text)
+            | Event::Reasoning(text)
+            | Event::Message(text)
+            | Event::ToolCall { arguments: text, .. } => self.add(text),
             Event::Outcome(Outcome { observation: Some(seen), .. }) => {
                 self.add(&seen.title);
                 if self.pages.insert(seen.text.hash) {

@@ -64,6 +64,13 @@ impl Narrator {
             Event::TaskStarted { instruction } => {
                 return Line::of(Tone::Faint, "> ").paragraph(Tone::Strong, instruction);
             }
+            // Live, these could spell out a password that is not yet known as one.
+            Event::Prompt(text) if !self.is_live => {
+                return Line::of(Tone::Faint, "> ").paragraph(Tone::Faint, &describe::opening(text));
+            }
+            Event::ToolCall { name, arguments } if !self.is_live => {
+                return self.indented(Tone::Faint, &format!("{name} {arguments}"));
+            }
             Event::Reasoning(text) => return self.indented(Tone::Faint, text),
             Event::Message(text) => return self.indented(Tone::Strong, text),
             Event::ModelResponse(response) if let Some(cause) = &response.error => {

@@ -35,9 +35,9 @@ const MAX_BACKOFF: Duration = Duration::from_secs(8);
 /// A server that asks for a longer wait than this ends the task instead.
 const MAX_HINTED_DELAY: Duration = Duration::from_secs(120);
 const MAX_RESPONSE_BYTES: usize = 8 << 20;
-const MAX_ERROR_CHARS: usize = 600;
+pub const MAX_ERROR_CHARS: usize = 600;
 /// Shorter keys are placeholders for local servers, and would match ordinary words.
-const MIN_SECRET_CHARS: usize = 8;
+pub const MIN_SECRET_CHARS: usize = 8;
 
 pub struct Transport {
     settings: ModelSettings,
@@ -51,17 +51,7 @@ pub struct Transport {
 impl Transport {
     pub fn new(settings: &ModelSettings, endpoint: Endpoint) -> Result<Self> {
         let url = endpoint_url(settings, &endpoint)?;
-        // A redirect would carry the key to wherever it points.
-        let mut client = Client::builder().redirect(redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT);
-        if address::is_loopback(&url) {
-            client = client.no_proxy();
-            if url.scheme() == "http" {
-                // Loading the system's certificates takes time, and fails where there are none.
-                client = client.tls_certs_only([]);
-            }
-        }
-        let client =
-            client.build().map_err(|error| Error::Setup(format!("HTTP cannot be set up: {}", causes(&error))))?;
+        let client = client_for(&url)?;
         let headers = request_headers(settings, &endpoint)?;
         Ok(Self { settings: settings.clone(), client, url, headers, previous: Body::default() })
     }
@@ -244,6 +234,19 @@ impl Drop for Attempt<'_> {
     }
 }
 
+pub fn client_for(url: &Url) -> Result<Client> {
+    // A redirect would carry the key to wherever it points.
+    let mut client = Client::builder().redirect(redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT);
+    if address::is_loopback(url) {
+        client = client.no_proxy();
+        if url.scheme() == "http" {
+            // Loading the system's certificates takes time, and fails where there are none.
+            client = client.tls_certs_only([]);
+        }
+    }
+    client.build().map_err(|error| Error::Setup(format!("HTTP cannot be set up: {}", causes(&error))))
+}
+
 /// Takes a base URL with or without the endpoint's own path, since people paste both.
 fn endpoint_url(settings: &ModelSettings, endpoint: &Endpoint) -> Result<Url> {
     let unusable =
@@ -288,7 +291,7 @@ fn request_headers(settings: &ModelSettings, endpoint: &Endpoint) -> Result<Head
     own.into_iter().chain(endpoint.headers.iter().copied()).chain(extra).map(parse).collect()
 }
 
-fn loggable(headers: &HeaderMap) -> Headers {
+pub fn loggable(headers: &HeaderMap) -> Headers {
     let public = headers.iter().filter(|(name, value)| !value.is_sensitive() && *name != header::SET_COOKIE);
     public.map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())).collect()
 }
@@ -303,7 +306,7 @@ fn delay_hint(headers: &HeaderMap) -> Option<Duration> {
 }
 
 /// The innermost cause, since reqwest's own message is only "error sending request".
-fn causes(error: &reqwest::Error) -> String {
+pub fn causes(error: &reqwest::Error) -> String {
     std::iter::successors(error.source(), |cause| (*cause).source())
         .last()
         .map_or_else(|| error.to_string(), ToString::to_string)

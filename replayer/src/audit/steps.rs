@@ -43,9 +43,12 @@ pub struct Screen {
 #[derive(Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", content = "text", rename_all = "snake_case")]
 pub enum Remark {
+    SystemPrompt(String),
     Task(String),
+    Prompt(String),
     Reasoning(String),
     Message(String),
+    ToolCall(String),
     TaskEnd(String),
 }
 
@@ -126,6 +129,9 @@ impl Step {
     fn take_in(&mut self, entry: &Entry, statuses: &HashMap<ExchangeId, u16>) {
         match &entry.event {
             Event::TaskStarted { instruction } => self.remarks.push(Remark::Task(instruction.clone())),
+            Event::SystemPrompt(text) => self.remarks.push(Remark::SystemPrompt(text.clone())),
+            Event::Prompt(text) => self.remarks.push(Remark::Prompt(text.clone())),
+            Event::ToolCall { name, arguments } => self.remarks.push(Remark::ToolCall(format!("{name} {arguments}"))),
             Event::Reasoning(text) => self.remarks.push(Remark::Reasoning(text.clone())),
             Event::Message(text) => self.remarks.push(Remark::Message(text.clone())),
             Event::TaskEnded(end) => self.remarks.push(Remark::TaskEnd(ending(end))),
@@ -157,6 +163,9 @@ impl Step {
         let saw = self.saw.iter().map(|saw| ("saw", format!("{}  {}", saw.title, saw.url).trim().to_owned()));
         let remarks = self.remarks.iter().map(|remark| match remark {
             Remark::Task(text) => ("asked", text.clone()),
+            Remark::SystemPrompt(text) => ("system", describe::opening(text)),
+            Remark::Prompt(text) => ("prompt", describe::opening(text)),
+            Remark::ToolCall(text) => ("called", text.clone()),
             Remark::Reasoning(text) => ("reasoned", text.clone()),
             Remark::Message(text) => ("said", text.clone()),
             Remark::TaskEnd(text) => ("task", text.clone()),

@@ -22,7 +22,7 @@ pub struct Hunk {
 }
 
 impl LineDiff {
-    pub(super) fn between(left: &str, right: &str) -> Self {
+    pub(crate) fn between(left: &str, right: &str) -> Self {
         let (left, right): (Vec<_>, Vec<_>) = (left.split('\n').collect(), right.split('\n').collect());
         let head = left.iter().zip(&right).take_while(|(a, b)| a == b).count();
         let (left, right) = (&left[head..], &right[head..]);

@@ -35,6 +35,14 @@ struct Step {
     observation: Option<Observation>,
     #[serde(skip_serializing_if = "Option::is_none")]
     metrics: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extra: Option<Extra>,
+}
+
+#[derive(Default, Serialize)]
+struct Extra {
+    /// What the model asked an outside agent for. The step's `tool_calls` are what the agent then did.
+    model_calls: Vec<Value>,
 }
 
 #[derive(Default, Serialize)]
@@ -98,7 +106,14 @@ impl Trajectory<'_> {
             |whole: &mut String, text: &str| *whole += &format!("{}{text}", if whole.is_empty() { "" } else { "\n\n" });
         match &entry.event {
             Event::SystemPrompt(text) => _ = self.begin("system", entry.unix_ms, text),
-            Event::TaskStarted { instruction } => _ = self.begin("user", entry.unix_ms, instruction),
+            Event::TaskStarted { instruction: text } | Event::Prompt(text) => {
+                self.begin("user", entry.unix_ms, text);
+            }
+            Event::ToolCall { name, arguments } => {
+                let arguments = serde_json::from_str(arguments).unwrap_or_else(|_| Value::from(arguments.as_str()));
+                let extra = self.reply(entry.unix_ms).extra.get_or_insert_default();
+                extra.model_calls.push(json!({ "function_name": name, "arguments": arguments }));
+            }
             Event::ModelResponse(ModelResponse { error, .. }) => {
                 let Some(call) = self.calls.next().filter(|_| error.is_none()) else { return };
                 let (spent, step) = (Spending::of([call].into_iter()), self.begin("agent", entry.unix_ms, ""));

@@ -65,4 +65,11 @@ pub enum Event {
     CallError(String),
     Placeholder(Placeholder),
     Checking(Checking),
+    /// What an outside agent told its model, less the lines that it had sent the time before.
+    Prompt(String),
+    /// What a model asked an outside agent to do. `arguments` is JSON.
+    ToolCall {
+        name: String,
+        arguments: String,
+    },
 }

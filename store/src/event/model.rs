@@ -1,9 +1,14 @@
 //! Traffic with a model, in no provider's terms.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::Headers;
-use crate::Frame;
+use crate::{Blob, Frame};
+
+/// A few parts that repeat earlier ones could otherwise stand for a body of any size.
+const MAX_PARTS: usize = 1 << 22;
 
 /// One attempt to ask a model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -21,11 +26,37 @@ pub struct ModelRequest {
     pub parts: Vec<BodyPart>,
 }
 
+impl ModelRequest {
+    /// All the parts of the body, given those of the previous request. Absent if it claims some that there were not.
+    pub fn whole_body<'a>(&'a self, previous: &[&'a BodyPart]) -> Option<Vec<&'a BodyPart>> {
+        self.spread(previous, |part| part)
+    }
+
+    /// As [`Self::whole_body`], for something that is known of each part.
+    pub(crate) fn spread<'a, T: Clone>(&'a self, previous: &[T], of: impl Fn(&'a BodyPart) -> T) -> Option<Vec<T>> {
+        let mut whole = previous.get(..self.kept_parts as usize)?.to_vec();
+        for part in &self.parts {
+            match part {
+                _ if whole.len() > MAX_PARTS => return None,
+                BodyPart::Earlier(range) => {
+                    whole.extend_from_slice(previous.get(range.start as usize..range.end as usize)?)
+                }
+                _ => whole.push(of(part)),
+            }
+        }
+        Some(whole)
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum BodyPart {
     Text(String),
     /// Stands for the frame as a PNG in base64.
     Image(Frame),
+    /// Stands for these bytes in base64: a JPEG, a PDF, or a whole body that is not text.
+    File(Blob),
+    /// These parts of the run's previous request body.
+    Earlier(Range<u32>),
 }
 
 /// What came of the latest request.

@@ -28,7 +28,11 @@ impl Event {
             Self::ModelRequest(request) => request
                 .parts
                 .iter()
-                .filter_map(|part| if let BodyPart::Image(frame) = part { Some(Reference::Frame(frame)) } else { None })
+                .filter_map(|part| match part {
+                    BodyPart::Image(frame) => Some(Reference::Frame(frame)),
+                    BodyPart::File(blob) => Some(Reference::Blob(blob)),
+                    BodyPart::Text(_) | BodyPart::Earlier(_) => None,
+                })
                 .collect(),
             Self::Request(Request { body: Some(blob), .. })
             | Self::Input(Input::Response { body: blob, .. })

@@ -18,6 +18,22 @@ pub struct RunStart {
     pub meta: BTreeMap<String, String>,
 }
 
+impl RunStart {
+    /// A recording with a new id.
+    pub fn recording(name: impl Into<String>, operator: impl Into<String>) -> Self {
+        Self {
+            id: crate::new_run_id(),
+            name: name.into(),
+            kind: RunKind::Recording,
+            parent: None,
+            operator: operator.into(),
+            reenact_version: env!("CARGO_PKG_VERSION").into(),
+            settings: BTreeMap::new(),
+            meta: BTreeMap::new(),
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RunKind {
     Recording,

@@ -137,18 +137,18 @@ impl Log {
         let mut parts = Vec::new();
         for entry in entries.into_iter().take_while(|entry| entry.seq <= seq) {
             let Event::ModelRequest(request) = &entry.event else { continue };
-            if request.kept_parts as usize > parts.len() {
+            parts = request.whole_body(&parts).ok_or_else(|| {
                 let what = format!("event {} keeps more of the previous request than there is", entry.seq);
-                return Err(Fault::Damaged(what).at(&self.path));
-            }
-            parts.truncate(request.kept_parts as usize);
-            parts.extend(&request.parts);
+                Fault::Damaged(what).at(&self.path)
+            })?;
         }
         let mut body = String::new();
         for part in parts {
             match part {
                 BodyPart::Text(text) => body.push_str(text),
                 BodyPart::Image(frame) => BASE64_STANDARD.encode_string(self.pixels(frame)?.to_png(), &mut body),
+                BodyPart::File(blob) => BASE64_STANDARD.encode_string(self.blob(blob)?, &mut body),
+                BodyPart::Earlier(_) => {}
             }
         }
         Ok(body)

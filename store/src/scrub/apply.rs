@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 
 use super::{
-    Scrubber, encoded,
-    place::{self, Place, Site},
+    Scrubber, deltas, encoded,
+    place::{Place, Site},
     recognise::{is_data, split_scheme},
     search::Match,
     secret::{Reach, Secret},
@@ -66,18 +66,16 @@ impl Editor<'_> {
             Event::TaskStarted { instruction: text }
             | Event::TaskEnded(TaskEnd::Error(text))
             | Event::SystemPrompt(text)
+            | Event::Prompt(text)
             | Event::Reasoning(text)
             | Event::Message(text)
             | Event::CallError(text)
             | Event::SafetyCheck(SafetyCheck { message: text, .. })
             | Event::RunEnded(RunEnd::Failed(text)) => self.text(text, Place::Prose),
-            Event::ModelRequest(request) => self.model_request(request),
+            Event::ModelRequest(request) => self.model_request(request)?,
+            Event::ToolCall { arguments, .. } => self.text(arguments, Place::ModelJson { in_string: false }),
             Event::ModelResponse(response) => {
-                let is_json = ["{", "[", "event:", "data:"].iter().any(|s| response.body.trim_start().starts_with(s));
-                self.text(
-                    &mut response.body,
-                    if is_json { Place::ModelJson { in_string: false } } else { Place::Prose },
-                );
+                self.model_answer(&mut response.body);
                 self.headers(&mut response.headers);
                 response.error.iter_mut().for_each(|error| self.text(error, Place::Prose));
             }
@@ -114,16 +112,33 @@ impl Editor<'_> {
         Ok(())
     }
 
-    fn model_request(&mut self, request: &mut ModelRequest) {
+    fn model_request(&mut self, request: &mut ModelRequest) -> Result<(), Fault> {
         self.text(&mut request.url, Place::Fields);
         self.sent_headers(&mut request.headers);
-        let mut in_string = self.scrubber.requests_starting_in_string.contains(&self.seq);
-        for part in &mut request.parts {
-            if let BodyPart::Text(text) = part {
-                self.text(text, Place::ModelJson { in_string });
-                in_string = place::json_strings(text.as_bytes(), in_string).1;
+        for (index, part) in request.parts.iter_mut().enumerate() {
+            let in_string = self.scrubber.parts_starting_in_string.contains(&(self.seq, index));
+            match part {
+                BodyPart::Text(text) => self.text(text, Place::ModelJson { in_string }),
+                BodyPart::File(blob) => self.blob(blob, Place::Content)?,
+                BodyPart::Image(_) | BodyPart::Earlier(_) => {}
             }
         }
+        Ok(())
+    }
+
+    /// A stream spells a secret out in pieces, which keep their sizes.
+    fn model_answer(&mut self, body: &mut String) {
+        if !["{", "[", "event:", "data:", ":"].iter().any(|start| body.trim_start().starts_with(start)) {
+            return self.text(body, Place::Prose);
+        }
+        let mut bytes = body.as_bytes().to_vec();
+        for series in deltas::series(&bytes) {
+            if let Some(replaced) = self.replaced(&series.joined(&bytes), Place::ModelJson { in_string: true }) {
+                series.put_back(&replaced, &mut bytes);
+            }
+        }
+        self.set(body, Some(String::from_utf8_lossy(&bytes)));
+        self.text(body, Place::ModelJson { in_string: false });
     }
 
     fn action(&mut self, action: &mut Action) {

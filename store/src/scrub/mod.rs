@@ -5,6 +5,7 @@
 
 mod apply;
 mod cookies;
+mod deltas;
 mod encoded;
 mod entropy;
 mod escapes;
@@ -21,7 +22,10 @@ mod streams;
 mod tests;
 mod typing;
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashSet},
+    ops::Range,
+};
 
 pub use apply::{LoadBlob, Pass};
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
@@ -51,9 +55,10 @@ pub struct Scrubber {
     earlier_events_affected: bool,
     /// For each event that typed a password, whether a request has carried it yet.
     submissions: BTreeMap<u64, bool>,
-    /// For each part of the latest model request, whether it ends inside a JSON string.
-    part_ends: Vec<bool>,
-    requests_starting_in_string: HashSet<u64>,
+    /// For each part of the latest model request, whether it leads into or out of a JSON string.
+    part_flips: Vec<bool>,
+    /// By event and index.
+    parts_starting_in_string: HashSet<(u64, usize)>,
 }
 
 /// What was learnt since the last time of asking.
@@ -80,8 +85,8 @@ impl Scrubber {
             news: Vec::new(),
             earlier_events_affected: false,
             submissions: BTreeMap::new(),
-            part_ends: Vec::new(),
-            requests_starting_in_string: HashSet::new(),
+            part_flips: Vec::new(),
+            parts_starting_in_string: HashSet::new(),
         }
     }
 
@@ -109,6 +114,10 @@ impl Scrubber {
         match &entry.event {
             Event::Entropy { bytes, .. } => return self.draws.note(bytes),
             Event::ModelRequest(request) => self.follow_parts(request),
+            Event::ModelResponse(response) => {
+                let body = response.body.as_bytes();
+                deltas::series(body).iter().for_each(|series| self.others.note(&series.joined(body)));
+            }
             _ => {}
         }
         let is_received = matches!(entry.event, Event::Input(_) | Event::BrowserStarted { .. });
@@ -128,17 +137,20 @@ impl Scrubber {
     }
 
     fn follow_parts(&mut self, request: &ModelRequest) {
-        self.part_ends.truncate(request.kept_parts as usize);
-        let mut in_string = self.part_ends.last() == Some(&true);
-        if in_string {
-            self.requests_starting_in_string.insert(self.seq);
-        }
-        for part in &request.parts {
-            if let BodyPart::Text(text) = part {
-                in_string = place::json_strings(text.as_bytes(), in_string).1;
+        let flips =
+            |part: &BodyPart| matches!(part, BodyPart::Text(text) if place::json_strings(text.as_bytes(), false).1);
+        let earlier = |range: Range<u32>| {
+            let parts = self.part_flips.get(range.start as usize..range.end as usize).unwrap_or_default();
+            parts.iter().fold(false, |all, flips| all ^ flips)
+        };
+        let mut in_string = earlier(0..request.kept_parts);
+        for (index, part) in request.parts.iter().enumerate() {
+            if in_string {
+                self.parts_starting_in_string.insert((self.seq, index));
             }
-            self.part_ends.push(in_string);
+            in_string ^= if let BodyPart::Earlier(range) = part { earlier(range.clone()) } else { flips(part) };
         }
+        self.part_flips = request.spread(&self.part_flips, flips).unwrap_or_default();
     }
 
     /// Replaces a distinctive token everywhere.

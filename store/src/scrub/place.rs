@@ -131,14 +131,17 @@ impl<'a> Site<'a> {
             self.text.get(string.end + 1..).is_some_and(|after| after.trim_ascii_start().starts_with(b":"))
         };
         let is_structural = index.checked_sub(1).map(|index| &strings[index]).is_some_and(|key| {
-            self.text[key.end + 1..string.start - 1].trim_ascii() == b":"
-                && STRUCTURAL_KEYS.split(' ').any(|name| name.as_bytes() == &self.text[key.clone()])
+            self.text[key.end + 1..string.start - 1].trim_ascii() == b":" && is_structural_key(&self.text[key.clone()])
         });
         // A tool call's arguments are JSON within a string.
         let is_nested_key = self.text[at.end..].starts_with(b"\\\":")
             && matches!(self.text[..at.start], [.., b'{' | b',', b'\\', b'"'] | [.., b',', b' ', b'\\', b'"']);
         !is_key(string) && !is_structural && !is_nested_key
     }
+}
+
+pub fn is_structural_key(key: &[u8]) -> bool {
+    STRUCTURAL_KEYS.split(' ').any(|name| name.as_bytes() == key)
 }
 
 /// What lies between the quotes of each string in a piece of JSON, and whether the piece ends inside one.

@@ -181,13 +181,7 @@ impl Conversation for Anthropic {
     }
 
     fn usage(&self, response: &Value) -> Usage {
-        let count = |name: &str| tokens(&response["usage"][name]);
-        Usage {
-            input: count("input_tokens"),
-            cache_read: count("cache_read_input_tokens"),
-            cache_write: count("cache_creation_input_tokens"),
-            output: count("output_tokens"),
-        }
+        usage(response)
     }
 
     fn accept(&mut self, response: &Value, raw: &str) -> std::result::Result<Reply, Fault> {
@@ -281,6 +275,16 @@ impl Conversation for Anthropic {
 
     fn clear(&mut self) {
         self.messages.clear();
+    }
+}
+
+pub fn usage(response: &Value) -> Usage {
+    let count = |name: &str| tokens(&response["usage"][name]);
+    Usage {
+        input: count("input_tokens"),
+        cache_read: count("cache_read_input_tokens"),
+        cache_write: count("cache_creation_input_tokens"),
+        output: count("output_tokens"),
     }
 }
 

@@ -115,14 +115,7 @@ impl Conversation for Gemini {
     }
 
     fn usage(&self, response: &Value) -> Usage {
-        let count = |name: &str| tokens(&response["usageMetadata"][name]);
-        let cache_read = count("cachedContentTokenCount");
-        Usage {
-            input: count("promptTokenCount").saturating_sub(cache_read) + count("toolUsePromptTokenCount"),
-            cache_read,
-            cache_write: 0,
-            output: count("candidatesTokenCount") + count("thoughtsTokenCount"),
-        }
+        usage(response)
     }
 
     fn accept(&mut self, response: &Value, raw: &str) -> std::result::Result<Reply, Fault> {
@@ -221,6 +214,17 @@ impl Conversation for Gemini {
     fn clear(&mut self) {
         self.contents.clear();
         self.prunable.clear();
+    }
+}
+
+pub fn usage(response: &Value) -> Usage {
+    let count = |name: &str| tokens(&response["usageMetadata"][name]);
+    let cache_read = count("cachedContentTokenCount");
+    Usage {
+        input: count("promptTokenCount").saturating_sub(cache_read) + count("toolUsePromptTokenCount"),
+        cache_read,
+        cache_write: 0,
+        output: count("candidatesTokenCount") + count("thoughtsTokenCount"),
     }
 }
 

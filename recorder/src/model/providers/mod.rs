@@ -1,8 +1,8 @@
 //! One wire format a file. Replies are read as loose JSON, because real ones outgrow their documented types.
 
-mod anthropic;
-mod gemini;
-mod openai;
+pub mod anthropic;
+pub mod gemini;
+pub mod openai;
 
 use reenact_store::event::{Action, Button, Point};
 use serde::de::DeserializeOwned;
@@ -48,15 +48,15 @@ fn click(at: Point, button: Button, count: u8, modifiers: Vec<String>) -> Action
     Action::Click { at, button, count, modifiers }
 }
 
-fn text(value: &Value) -> &str {
+pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-fn list(value: &Value) -> &[Value] {
+pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// A count of tokens, capped so that sums of them cannot overflow.
-fn tokens(value: &Value) -> u64 {
+pub fn tokens(value: &Value) -> u64 {
     value.as_u64().unwrap_or(0).min(u32::MAX.into())
 }

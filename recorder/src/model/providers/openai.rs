@@ -130,10 +130,7 @@ impl Conversation for OpenAi {
     }
 
     fn usage(&self, response: &Value) -> Usage {
-        let (usage, details) = (&response["usage"], &response["usage"]["input_tokens_details"]);
-        let (cache_read, cache_write) = (tokens(&details["cached_tokens"]), tokens(&details["cache_write_tokens"]));
-        let input = tokens(&usage["input_tokens"]).saturating_sub(cache_read + cache_write);
-        Usage { input, cache_read, cache_write, output: tokens(&usage["output_tokens"]) }
+        usage(response)
     }
 
     fn accept(&mut self, response: &Value, raw: &str) -> std::result::Result<Reply, Fault> {
@@ -219,6 +216,13 @@ impl Conversation for OpenAi {
         self.input.clear();
         (self.previous_response_id, self.shown) = (None, None);
     }
+}
+
+pub fn usage(response: &Value) -> Usage {
+    let (usage, details) = (&response["usage"], &response["usage"]["input_tokens_details"]);
+    let (cache_read, cache_write) = (tokens(&details["cached_tokens"]), tokens(&details["cache_write_tokens"]));
+    let input = tokens(&usage["input_tokens"]).saturating_sub(cache_read + cache_write);
+    Usage { input, cache_read, cache_write, output: tokens(&usage["output_tokens"]) }
 }
 
 fn point(command: &mut Command) -> std::result::Result<Point, String> {
