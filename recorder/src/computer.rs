@@ -73,6 +73,7 @@ pub enum Settle {
     Until(Arc<dyn Expected>),
 }
 
+/// What a recorded step was given, in order.
 #[derive(Debug, Clone, Default)]
 pub struct Schedule {
     /// Inputs logged between the previous outcome and the action.
@@ -90,6 +91,7 @@ pub struct Schedule {
     pub frame: Option<Frame>,
 }
 
+/// What came of an action.
 #[derive(Debug, Clone)]
 pub struct Performed {
     pub failure: Option<String>,
@@ -98,6 +100,7 @@ pub struct Performed {
     pub notices: Vec<Notice>,
 }
 
+/// A button, link, field or the like.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Control {
     pub target: Target,

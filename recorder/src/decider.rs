@@ -23,14 +23,18 @@ pub trait Decider: Send {
     }
 }
 
+/// What a [`Decider`] chose.
 #[derive(Debug)]
 pub enum Decision {
+    /// A new recording settles with [`Settle::Quiet`].
     Act(Action, Settle),
     /// An action that is only known at the last moment, when its target has been found.
+    #[doc(hidden)]
     Aim(Box<dyn Aim>, Settle),
     End(TaskEnd),
 }
 
+/// What a [`Decider`] has to go on.
 pub struct Turn<'a, 'c> {
     pub last: &'a Step,
     pub inspector: Inspector<'a, 'c>,
@@ -56,6 +60,7 @@ pub struct Step {
 pub struct Inspector<'a, 'c>(pub(crate) &'a Mutex<&'c mut dyn Computer>);
 
 impl Inspector<'_, '_> {
+    /// The screen as it is now.
     pub async fn frame(&self) -> Result<Frame> {
         self.0.lock().await.frame().await
     }
@@ -68,10 +73,12 @@ impl Inspector<'_, '_> {
         self.0.lock().await.focused_target().await
     }
 
+    #[doc(hidden)]
     pub async fn survey(&self, ignored: &[String], with_selectors: bool) -> Result<Survey> {
         self.0.lock().await.survey(ignored, with_selectors).await
     }
 
+    /// Every rendered control, on screen or not, in document order.
     pub async fn controls(&self) -> Result<Vec<Control>> {
         self.0.lock().await.controls().await
     }

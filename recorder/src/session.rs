@@ -64,6 +64,7 @@ impl Session {
     }
 
     /// See [`Computer::survey`].
+    #[doc(hidden)]
     pub async fn survey(&mut self, ignored: &[String]) -> Result<Survey> {
         self.computer.survey(ignored, false).await
     }

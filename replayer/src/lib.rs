@@ -1,6 +1,7 @@
 //! Does a recorded run again without the model or the network, and says how two runs differ.
 //!
-//! `docs/verdicts.md` describes what is compared and how requests are matched.
+//! [`replay()`] does so offline and [`check()`] on the live site. Both give a [`Diff`], as [`diff()`] does for any two
+//! runs. `docs/library.md` is the guide, and `docs/verdicts.md` describes what is compared.
 
 mod aim;
 mod alignment;

@@ -42,6 +42,7 @@ pub fn check(line: &str) -> std::result::Result<(), String> {
     parse::line(line).map(drop)
 }
 
+/// Takes each task as one command, such as `click "Sign in"`. [`HELP`] lists them.
 #[derive(Default)]
 pub struct ManualDecider {
     commands: VecDeque<Command>,
