@@ -52,6 +52,8 @@ pub enum Fault {
     Io(String),
     #[error("there is already a recording named {0:?}. Pass --replace to record over it, or choose another --name")]
     NameTaken(String),
+    #[error("there is already a recording named {0:?}. Rename or remove that one first, or choose another name")]
+    NameInUse(String),
     #[error("it already has a baseline named {0:?}. Pass --replace to let the arriving run take the name")]
     BaselineInTheWay(String),
     #[error("it has a run {0} with other events. One of the two was altered, or copied before it ended")]

@@ -6,7 +6,7 @@ use rusqlite::Connection;
 
 use crate::{
     Fault, Hash, Result,
-    db::{self, Tables, batches, contents, runs, signatures, tombstones, word_index},
+    db::{self, Tables, batches, contents, renamings, runs, signatures, tombstones, word_index},
     format::{Effort, content::Stored},
     liveness,
     reader::loader::Loader,
@@ -59,7 +59,11 @@ pub fn trim_to(path: &Path, max_bytes: u64) -> Result<()> {
     })
 }
 
-fn change(path: &Path, durable: bool, work: impl FnOnce(&Connection, &Path) -> Result<(), Fault>) -> Result<()> {
+pub(crate) fn change(
+    path: &Path,
+    durable: bool,
+    work: impl FnOnce(&Connection, &Path) -> Result<(), Fault>,
+) -> Result<()> {
     let (db, real_path) = db::open_to_change(path, durable).map_err(|fault| fault.at(path))?;
     let result = work(&db, &real_path);
     db::close(db, &real_path);
@@ -76,6 +80,7 @@ fn remove(db: &Connection, path: &Path, keys: &[i64], effort: Effort) -> Result<
         batches::delete(db, Tables::Shared, run)?;
         db::drop_draft(db, run)?;
         signatures::delete(db, run)?;
+        renamings::delete(db, run)?;
         runs::delete(db, run)?;
         liveness::clear(path, run);
     }

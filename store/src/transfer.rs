@@ -1,4 +1,4 @@
-//! Copying runs between logs. A copy has the run's id, chain and signature, and nothing of any other run.
+//! Copying runs between logs. A copy has the run's id, names, chain and signature, and nothing of any other run.
 
 use std::{collections::HashSet, path::Path};
 
@@ -6,7 +6,7 @@ use rusqlite::Connection;
 
 use crate::{
     Fault, Hash, Log, Result, RunSummary,
-    db::{self, Tables, batches, contents, runs, runs::RunRow, signatures, word_index},
+    db::{self, Tables, batches, contents, renamings, runs, runs::RunRow, signatures, word_index},
     format::{Effort, batch::Batch, content::Stored},
     liveness,
     reader::loader::Loader,
@@ -37,13 +37,16 @@ pub fn copy_runs(source: &Log, ids: &[impl AsRef<str>], target: &Path, replace: 
         let own = runs::all(&db).map_err(in_target)?;
         let mut copied = Copied::default();
         for row in verified {
+            let names = source.renamings(&row.summary.id)?;
+            let name = names.last().map_or(&row.summary.name, |latest| &latest.to).clone();
+            let summary = RunSummary { name, ..row.summary.clone() };
             if has_run(&db, &row).map_err(in_target)? {
-                copied.present.push(row.summary);
+                copied.present.push(summary);
                 continue;
             }
-            let takes_name = |own: &RunRow| own.summary.name == row.summary.name && own.summary.can_be_baseline();
+            let takes_name = |own: &RunRow| own.summary.name == summary.name && own.summary.can_be_baseline();
             if !replace && row.summary.can_be_baseline() && own.iter().any(takes_name) {
-                return Err(in_target(Fault::BaselineInTheWay(row.summary.name)));
+                return Err(in_target(Fault::BaselineInTheWay(summary.name)));
             }
             let parcel = Parcel::read(source, &row).map_err(in_source)?;
             let run = parcel.put_events(&db, &row).map_err(in_target)?;
@@ -56,7 +59,8 @@ pub fn copy_runs(source: &Log, ids: &[impl AsRef<str>], target: &Path, replace: 
                 contents::add_use(&db, run, hash).map_err(in_target)?;
                 sent.insert(hash);
             }
-            copied.added.push(row.summary);
+            names.iter().try_for_each(|renaming| renamings::put(&db, &summary.id, renaming)).map_err(in_target)?;
+            copied.added.push(summary);
         }
         transaction.commit().map_err(|error| in_target(error.into()))?;
         Ok(copied)

@@ -64,6 +64,8 @@ fn verify_run(log: &Log, run: &RunSummary, signer: Option<PublicKey>) -> Result<
         Err(error) if error.is_damage() => ("damaged", error.to_string(), Exit::DamagedLog),
         Err(error) => return Err(error.into()),
     };
+    let first_name = log.renamings(&run.id)?.into_iter().next().map(|first| format!(", recorded as {}", first.from));
+    let detail = detail + &first_name.unwrap_or_default();
     let tone = if exit == Exit::Success { Tone::Good } else { Tone::Bad };
     terminal::print(words::run_line(tone, word, run).and(Tone::Plain, format!("  {detail}")))?;
     Ok(exit)

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use findings::{Finding, Rule};
 use reenact_recorder::model::Prices;
-use reenact_store::{Log, RunSummary, Seal};
+use reenact_store::{Log, Renaming, RunSummary, Seal};
 use serde::Serialize;
 pub(crate) use steps::of_run as steps_of;
 pub use steps::{ModelCall, Remark, Screen, Spending, StateChange, Step};
@@ -42,6 +42,8 @@ pub struct Removed {
 pub struct RunAudit {
     pub id: String,
     pub name: String,
+    /// Each change of name in words, oldest first. No signature covers them.
+    pub renamed: Vec<String>,
     pub parent: Option<String>,
     pub status: &'static str,
     pub operator: String,
@@ -120,6 +122,7 @@ impl Audit {
         };
         self.runs.push(RunAudit {
             findings: findings::of_run(&run, &steps),
+            renamed: log.renamings(&summary.id)?.iter().map(renaming).collect(),
             id: run.start.id,
             name: run.start.name,
             parent: run.start.parent,
@@ -150,6 +153,7 @@ impl RunAudit {
         let facts = [
             ("run by", format!("{} at {}", self.operator, self.started)),
             ("log", seal),
+            ("renamed", self.renamed.join("\n")),
             ("parent", self.parent.clone().unwrap_or_default()),
             ("meta", meta.join(", ")),
             ("steps", format!("{steps} in {}", seconds(*duration_ms))),
@@ -158,6 +162,10 @@ impl RunAudit {
         ];
         facts.into_iter().filter(|(_, text)| !text.is_empty()).collect()
     }
+}
+
+fn renaming(Renaming { from, to, unix_ms, operator }: &Renaming) -> String {
+    format!("from {from} to {to}, by {operator} at {}", utc_time(*unix_ms))
 }
 
 pub(crate) fn utc_time(unix_ms: i64) -> String {

@@ -3,6 +3,7 @@
 pub mod batches;
 pub mod contents;
 mod open;
+pub mod renamings;
 pub mod runs;
 pub mod signatures;
 pub mod tombstones;

@@ -1,8 +1,10 @@
 //! The index of runs.
 
+use std::collections::HashMap;
+
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
-use super::Tables;
+use super::{Tables, renamings};
 use crate::{
     Fault, Hash, Result, RunSummary,
     format::{self, batch::Chain},
@@ -53,18 +55,25 @@ pub fn update(db: &Connection, run: &RunRow) -> Result<(), Fault> {
     if changed == 1 { Ok(()) } else { Err(Fault::UnknownRun(run.summary.id.clone())) }
 }
 
-/// Oldest first. To be called in a transaction.
+/// Oldest first, under their present names. To be called in a transaction.
 pub fn all(db: &Connection) -> Result<Vec<RunRow>, Fault> {
     let mut statement = db.prepare_cached(&format!("{SELECT} ORDER BY key"))?;
-    let runs = statement.query_and_then([], RunRow::from_sql)?.collect::<Result<Vec<_>, _>>()?;
+    let mut runs = statement.query_and_then([], RunRow::from_sql)?.collect::<Result<Vec<_>, _>>()?;
     // A damaged page can hide rows, and a run that is not listed would not be replayed.
     let count = "SELECT count(*) FROM runs INDEXED BY sqlite_autoindex_runs_1 WHERE id >= ''";
     if db.query_row(count, [], |row| row.get::<_, usize>(0))? != runs.len() {
         return Err(Fault::Damaged("the list of runs is incomplete".into()));
     }
+    let mut names: HashMap<_, _> = renamings::all(db)?.into_iter().map(|(id, renaming)| (id, renaming.to)).collect();
+    for run in &mut runs {
+        if let Some(name) = names.remove(&run.summary.id) {
+            run.summary.name = name;
+        }
+    }
     Ok(runs)
 }
 
+/// Under the name that it was recorded with.
 pub fn get(db: &Connection, id: &str) -> Result<RunRow, Fault> {
     let found = db.prepare_cached(&format!("{SELECT} WHERE id = ?"))?.query_and_then([id], RunRow::from_sql)?.next();
     match found.transpose()? {

@@ -15,8 +15,8 @@ use loader::Loader;
 use rusqlite::Connection;
 
 use crate::{
-    Blob, Fault, Frame, Hash, Pixels, Result, Run, RunStatus, RunSummary, Seal, Tombstone,
-    db::{self, batches, contents, runs, runs::RunRow, signatures, tombstones},
+    Blob, Fault, Frame, Hash, Pixels, Renaming, Result, Run, RunStatus, RunSummary, Seal, Tombstone,
+    db::{self, batches, contents, renamings, runs, runs::RunRow, signatures, tombstones},
     event::{BodyPart, Entry, Event, Reference, RunKind},
     format::{
         batch::{self, Chain},
@@ -117,7 +117,14 @@ impl Log {
             // Also when it has ended since, because these entries lack its end.
             false => RunStatus::Running,
         };
-        Run::from_entries(entries, status)
+        let mut run = Run::from_entries(entries, status)?;
+        run.start.name = self.renamings(id)?.pop().map_or(run.start.name, |latest| latest.to);
+        Ok(run)
+    }
+
+    /// Oldest first. No chain or signature covers them.
+    pub fn renamings(&self, id: &str) -> Result<Vec<Renaming>> {
+        self.locating(|| self.query(|db| renamings::of_run(db, id)))
     }
 
     pub fn blob(&self, blob: &Blob) -> Result<Bytes> {
@@ -230,7 +237,7 @@ impl Log {
             return Ok(run.summary);
         }
         // The writer may have sealed the run and left since the row was read.
-        let summary = self.query(|db| runs::get(db, &run.summary.id))?.summary;
+        let summary = RunSummary { name: run.summary.name, ..self.query(|db| runs::get(db, &run.summary.id))?.summary };
         Ok(if summary.sealed { summary } else { RunSummary { status: RunStatus::Interrupted, ..summary } })
     }
 
