@@ -1,6 +1,7 @@
 CARGO ?= cargo
 TOOLS := .ci/node_modules/.bin
 BENCH_PACKAGES := fixtures/bench/node_modules/.package-lock.json
+MCP_CLIENT := fixtures/mcp-client/node_modules/.package-lock.json
 
 .PHONY: demo install test bench bench-check lint lint-rust lint-scripts
 
@@ -13,7 +14,7 @@ install:
 	@.ci/install-packages browser
 	$(CARGO) install --locked --path cli
 
-test:
+test: $(MCP_CLIENT)
 	@.ci/install-packages browser display node
 	$(CARGO) test --locked --workspace --no-fail-fast
 
@@ -29,7 +30,7 @@ lint-rust:
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 
-lint-scripts: $(TOOLS)/tsc $(BENCH_PACKAGES)
+lint-scripts: $(TOOLS)/tsc $(BENCH_PACKAGES) $(MCP_CLIENT)
 	@find . \( -name node_modules -o -name target -o -name .git \) -prune -o -name tsconfig.json -print | \
 	while read -r project; do \
 		echo "tsc $$project"; \
@@ -42,6 +43,6 @@ $(TOOLS)/tsc: .ci/package-lock.json
 	cd .ci && npm ci --ignore-scripts --no-audit --no-fund
 	@touch $@
 
-$(BENCH_PACKAGES): fixtures/bench/package-lock.json
+$(BENCH_PACKAGES) $(MCP_CLIENT): %/node_modules/.package-lock.json: %/package-lock.json
 	@.ci/install-packages node
-	cd fixtures/bench && npm ci --ignore-scripts --no-audit --no-fund
+	cd $* && npm ci --ignore-scripts --no-audit --no-fund

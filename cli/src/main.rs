@@ -7,6 +7,7 @@ mod comparison;
 mod demo;
 mod exit;
 mod logs;
+mod mcp;
 mod output;
 mod recording;
 mod settings;

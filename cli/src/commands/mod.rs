@@ -3,6 +3,7 @@
 mod accept;
 mod audit;
 mod check;
+mod completions;
 mod demo;
 mod diff;
 mod export;
@@ -10,8 +11,10 @@ mod fork;
 mod import;
 mod keygen;
 mod list;
+mod mcp;
 pub mod options;
 mod record;
+mod rename;
 mod replay;
 mod rm;
 mod show;
@@ -42,6 +45,7 @@ pub enum Command {
     Accept(accept::Args),
     Diff(diff::Args),
     Fork(Box<fork::Args>),
+    Mcp(Box<mcp::Args>),
     List(list::Args),
     Show(show::Args),
     Audit(audit::Args),
@@ -49,11 +53,17 @@ pub enum Command {
     Keygen(keygen::Args),
     Export(export::Args),
     Import(import::Args),
+    Rename(rename::Args),
     Rm(rm::Args),
+    Completions(completions::Args),
 }
 
 impl Command {
     pub async fn run(self) -> Result<Exit> {
+        // A shell runs this as it starts, in a folder whose settings may be faulty.
+        if let Self::Completions(args) = &self {
+            return completions::run(args);
+        }
         let settings = &Settings::load()?;
         match self {
             Self::Demo(args) => demo::run(args, settings).await,
@@ -63,6 +73,7 @@ impl Command {
             Self::Accept(args) => accept::run(args, settings).await,
             Self::Diff(args) => diff::run(args, settings),
             Self::Fork(args) => fork::run(*args, settings).await,
+            Self::Mcp(args) => mcp::run(*args, settings).await,
             Self::List(args) => list::run(args, settings),
             Self::Show(args) => show::run(args, settings),
             Self::Audit(args) => audit::run(args, settings),
@@ -70,7 +81,9 @@ impl Command {
             Self::Keygen(args) => keygen::run(args),
             Self::Export(args) => export::run(args, settings),
             Self::Import(args) => import::run(args, settings),
+            Self::Rename(args) => rename::run(args, settings),
             Self::Rm(args) => rm::run(args, settings),
+            Self::Completions(args) => completions::run(&args),
         }
     }
 }

@@ -101,10 +101,10 @@ fn name(args: &Args, site: &str) -> Result<Name> {
 
 pub(super) fn given_name(name: Option<&str>) -> Result<Option<String>> {
     let Some(name) = name.map(str::trim).filter(|name| !name.is_empty()) else { return Ok(None) };
-    ensure!(name != "last", "`last` means the newest run, so choose another --name");
+    ensure!(name != "last", "`last` means the newest run, so choose another name");
     ensure!(
         name.chars().count() <= MAX_NAME_CHARS && !name.contains(char::is_control) && !name.starts_with('-'),
-        "a --name has at most {MAX_NAME_CHARS} characters on one line, and does not start with a dash"
+        "a name has at most {MAX_NAME_CHARS} characters on one line, and does not start with a dash"
     );
     Ok(Some(name.to_owned()))
 }
@@ -127,10 +127,10 @@ pub(super) fn explain_prompt(tasks: &Tasks) {
     }
 }
 
-fn conclude(recorded: &Recorded, log: &LogArgs) -> Result<()> {
+pub(super) fn conclude(recorded: &Recorded, log: &LogArgs) -> Result<()> {
     let Recorded { id, name, steps, end, .. } = recorded;
     let (tone, state) = state(end, "Recorded");
-    let address = if *end == RunEnd::Finished { words::shell_word(name) } else { id.clone() };
+    let address = recorded.address();
     let count = words::counted(*steps, "step");
     terminal::print(Line::of(tone, state).and(Tone::Plain, format!(" {name}: {count}, id {id}")))?;
     if *steps > 0 {

@@ -29,6 +29,15 @@ impl Agent {
         }
     }
 
+    pub fn mcp_client(name: String, decider: Box<dyn Decider>) -> Self {
+        Self {
+            description: format!("driven by {name}"),
+            decider,
+            max_steps: None,
+            settings: vec![("mcp_client".into(), name)],
+        }
+    }
+
     pub fn manual_in(fork: &Fork) -> Self {
         Self { decider: fork.manual_decider(), ..Self::manual() }
     }

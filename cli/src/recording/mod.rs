@@ -59,6 +59,13 @@ pub struct Recorded {
     pub exit: Exit,
 }
 
+impl Recorded {
+    /// What a command calls it. Only a finished recording goes by its name.
+    pub fn address(&self) -> String {
+        if self.end == RunEnd::Finished { terminal::words::shell_word(&self.name) } else { self.id.clone() }
+    }
+}
+
 /// How a run gets to the page that its first task starts on.
 pub trait Beginning {
     fn prepare(&self, _start: &mut RunStart, _writing: &mut WriterOptions) {}

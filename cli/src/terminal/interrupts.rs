@@ -44,6 +44,11 @@ impl Interrupts {
         Ok(interrupts)
     }
 
+    /// For one of several runs, which also ends when `outer` is cancelled.
+    pub fn within(outer: &CancellationToken) -> Self {
+        Self { run: outer.child_token(), ..Self::default() }
+    }
+
     /// Stops an attended task, or else ends the run, or else leaves at once: the log and the browser survive a kill.
     pub fn press_ctrl_c(&self) {
         match self.attended_task.lock().expect("no holder panics").take() {

@@ -12,11 +12,21 @@ pub mod suite;
 pub mod verdicts;
 pub mod words;
 
-use std::io::{self, Write};
+use std::{
+    io::{self, Write},
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use anyhow::{Context, Result};
 pub use line::{Line, Tone};
 use serde::Serialize;
+
+static IS_STDOUT_RESERVED: AtomicBool = AtomicBool::new(false);
+
+/// Leaves stdout to a protocol. From now on, results go to stderr as well.
+pub fn reserve_stdout() {
+    IS_STDOUT_RESERVED.store(true, Ordering::Relaxed);
+}
 
 pub fn print(line: Line) -> Result<()> {
     write_stdout(&line.render(console::colors_enabled()))
@@ -45,8 +55,10 @@ pub fn report_error(error: &anyhow::Error) {
 }
 
 /// A reader that has left, such as `head`, has what it wanted. The exit code still tells the verdict.
-fn write_stdout(text: &str) -> Result<()> {
-    match writeln!(io::stdout(), "{text}") {
+pub fn write_stdout(text: &str) -> Result<()> {
+    let mut out: Box<dyn Write> =
+        if IS_STDOUT_RESERVED.load(Ordering::Relaxed) { Box::new(io::stderr()) } else { Box::new(io::stdout()) };
+    match writeln!(out, "{text}") {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         other => other.context("cannot write to standard output"),
     }

@@ -107,7 +107,7 @@ async fn bad_arguments_are_refused_before_anything_starts() {
         ("--manual -i absent.txt", "cannot read absent.txt"),
         ("--manual --viewport big", "--viewport is not valid: `big` is not a size"),
         ("--manual --timezone Mars/Olympus", "not a time zone"),
-        ("--manual --name last", "choose another --name"),
+        ("--manual --name last", "choose another name"),
         ("--manual --meta ticket", "KEY=VALUE"),
         ("--manual --upload absent.pdf", "cannot upload absent.pdf"),
         ("--manual --storage-state typo.txt", "typo.txt is not JSON"),

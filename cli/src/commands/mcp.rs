@@ -1,0 +1,160 @@
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use reenact_recorder::{address, browser::BrowserOptions};
+use reenact_store::event::RunEnd;
+use url::Url;
+
+use super::{
+    options::{ExecutableArgs, NetworkArgs, PageArgs, RemoteArgs, UploadArgs, VariableArgs},
+    record,
+};
+use crate::{
+    exit::Exit,
+    logs::LogArgs,
+    mcp::{Client, Open},
+    recording::{Name, Recorded, Recording, Tasks},
+    settings::{Settings, values},
+    terminal::{self, interrupts::Interrupts},
+};
+
+const UNSTATED_TASK: &str = "The MCP client did not state its task.";
+
+/// Let an MCP client drive a browser, and log all that it sees and does
+///
+/// A Model Context Protocol server on standard input and output. Acts on the live site. Each `open` starts a run, and
+/// `finish` ends it.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The page to start on when the client names none. Secrets and credentials go only to its origin
+    #[arg(long)]
+    url: Option<String>,
+    /// The run's name when the client gives none. Later runs add the start of their id [default: the host]
+    #[arg(long)]
+    name: Option<String>,
+    /// Let a run take its name from the recording that has it
+    #[arg(long)]
+    replace: bool,
+    /// Log a fact about each run, such as a commit or a ticket (repeatable)
+    #[arg(long, value_name = "KEY=VALUE", value_parser = values::key_value)]
+    meta: Vec<(String, String)>,
+    /// Also write each run's HTTP traffic to cua-session-<timestamp>.har, with secrets replaced
+    #[arg(long)]
+    save_har: bool,
+    #[command(flatten)]
+    log: LogArgs,
+
+    /// Show no window [default]
+    #[arg(long, overrides_with = "headed", help_heading = "Browser")]
+    headless: bool,
+    /// Show the window
+    #[arg(long, help_heading = "Browser")]
+    headed: bool,
+    #[command(flatten, next_help_heading = "Browser")]
+    browser: ExecutableArgs,
+    #[command(flatten)]
+    uploads: UploadArgs,
+    #[command(flatten)]
+    page: PageArgs,
+    #[command(flatten)]
+    remote: RemoteArgs,
+    #[command(flatten, next_help_heading = "Signing in and test data")]
+    variables: VariableArgs,
+    #[command(flatten, next_help_heading = "Network")]
+    network: NetworkArgs,
+}
+
+pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
+    terminal::reserve_stdout();
+    let interrupts = Interrupts::listen()?;
+    // Bad settings are the operator's to mend, so they stop the server before any client meets them.
+    args.granted(settings)?;
+    let mut free_name = record::given_name(args.name.as_deref())?;
+    let client = Client::connect(interrupts.run().clone())?;
+    while let Some(open) = client.next_run().await {
+        let recorded = record(&args, settings, &client, open, free_name.clone()).await;
+        match &recorded {
+            Ok(run) => drop(free_name.take_if(|name| *name == run.name && run.end == RunEnd::Finished)),
+            Err(error) => terminal::report_error(error),
+        }
+        client.end_run(recorded, &args.log.as_flag());
+    }
+    client.ending()
+}
+
+async fn record(
+    args: &Args,
+    settings: &Settings,
+    client: &Client,
+    open: Open,
+    name: Option<String>,
+) -> Result<Recorded> {
+    let mut recording = args.granted(settings)?;
+    match open.url.as_deref().filter(|url| !url.trim().is_empty()) {
+        Some(url) => start_at(url, &mut recording)?,
+        None => {
+            ensure!(recording.browser.start_url.is_some(), "give a url, since the server was started without --url")
+        }
+    }
+    let stem = record::given_name(args.name.as_deref())?.unwrap_or(recording.url.host_str().unwrap_or("page").into());
+    let name = record::given_name(open.name.as_deref())?.or(name);
+    recording.name = name.map_or(Name::After(stem), |name| Name::Given { name, replace: args.replace });
+
+    let task = open.task.as_deref().map(str::trim).filter(|task| !task.is_empty()).unwrap_or(UNSTATED_TASK);
+    let (log, interrupts) = (recording.log.clone(), Interrupts::within(client.gone()));
+    let recorded = recording.run(client.agent(interrupts.run().clone()), Tasks::only(task), &interrupts).await?;
+    record::conclude(&recorded, &args.log)?;
+    if args.save_har {
+        record::save_har(&log, &recorded.id)?;
+    }
+    Ok(recorded)
+}
+
+/// The client's choice of page grants nothing: no local file, no further host, and no secret.
+fn start_at(typed: &str, recording: &mut Recording) -> Result<()> {
+    let url = Url::parse(&address::complete(typed)).context("the url is not valid")?;
+    let is_granted = recording.browser.start_url.as_ref().is_some_and(|granted| granted.scheme() == url.scheme());
+    ensure!(matches!(url.scheme(), "http" | "https") || is_granted, "start the url with https:// or http://");
+    let (url, credentials) = values::split_credentials(url);
+    if credentials.is_some() {
+        (recording.browser.http_credentials, recording.browser.start_url) = (credentials, Some(url.clone()));
+    }
+    recording.url = url;
+    Ok(())
+}
+
+impl Args {
+    /// A recording as the operator set it up. Without `--url` it has no start page yet.
+    fn granted(&self, settings: &Settings) -> Result<Recording> {
+        let given = settings.get("url", self.url.as_deref(), values::start_url)?;
+        let (url, credentials) = values::split_credentials(given.clone().unwrap_or(Url::parse("about:blank")?));
+        let headless = settings.switch("headless", (self.headless || self.headed).then_some(self.headless))?;
+        let browser = BrowserOptions {
+            uploads: self.uploads.resolve()?,
+            save_storage_state: self.page.save_storage_state()?,
+            ..self.browser.resolve(settings, headless == Some(false))?
+        };
+        let mut browser = self.network.apply(self.remote.apply(browser, settings)?, settings, &url, credentials)?;
+        let variables = self.variables.resolve(settings)?;
+        if given.is_none() {
+            browser.start_url = None;
+            ensure!(browser.http_credentials.is_none(), "HTTP credentials need --url, whose origin they go to");
+            let homeless = variables.secrets.iter().find(|(_, secret)| secret.origin.is_none());
+            if let Some((name, _)) = homeless {
+                anyhow::bail!(
+                    "the client could send {name} to any site. Give --url, or name the origin as {name}@ORIGIN"
+                );
+            }
+        }
+        Ok(Recording {
+            log: self.log.path(settings)?,
+            name: Name::After(String::new()),
+            meta: BTreeMap::from_iter(self.meta.clone()),
+            signing_key: crate::signing::signing_key(settings)?,
+            setup: self.page.setup(settings)?,
+            browser,
+            variables: variables.for_run(&url),
+            url,
+        })
+    }
+}
