@@ -26,6 +26,10 @@ impl LogArgs {
         Ok(settings.path("log", self.log.as_deref())?.unwrap_or_else(|| DEFAULT_LOG.into()))
     }
 
+    pub fn is_given(&self) -> bool {
+        self.log.is_some()
+    }
+
     /// What a suggested command needs in order to use the same log.
     pub fn as_flag(&self) -> String {
         self.log.as_ref().map(|log| format!(" --log {}", shell_word(log))).unwrap_or_default()
@@ -46,7 +50,11 @@ pub struct Logs {
 
 impl Logs {
     pub fn new(args: &LogArgs, settings: &Settings) -> Result<Self> {
-        Ok(Self { path: args.path(settings)?, log: None, cache: Cache::locate(settings)? })
+        Self::at(args.path(settings)?, settings)
+    }
+
+    pub fn at(path: PathBuf, settings: &Settings) -> Result<Self> {
+        Ok(Self { path, log: None, cache: Cache::locate(settings)? })
     }
 
     /// Opened on first use, as a command that is given paths or result ids needs none.

@@ -10,6 +10,7 @@ mod logs;
 mod mcp;
 mod output;
 mod recording;
+mod serve;
 mod settings;
 mod signing;
 mod suite;

@@ -28,6 +28,11 @@ pub trait Computer: Send {
     /// The screen as it is now, outside any step.
     async fn frame(&mut self) -> Result<Frame>;
 
+    /// The screen, if it may have changed since it was last captured, and looking now leaves no trace in the run.
+    async fn new_frame(&mut self) -> Result<Option<Frame>> {
+        Ok(None)
+    }
+
     async fn target_at(&mut self, point: Point) -> Result<Option<Target>>;
 
     async fn focused_target(&mut self) -> Result<Option<Target>>;

@@ -65,6 +65,10 @@ impl Inspector<'_, '_> {
         self.0.lock().await.frame().await
     }
 
+    pub async fn new_frame(&self) -> Result<Option<Frame>> {
+        self.0.lock().await.new_frame().await
+    }
+
     pub async fn target_at(&self, point: Point) -> Result<Option<Target>> {
         self.0.lock().await.target_at(point).await
     }

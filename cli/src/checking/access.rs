@@ -94,8 +94,13 @@ pub fn supply_secrets(plans: &mut [&mut Plan], grants: &[Grant], settings: &Sett
 
 /// A scrubbed password needs no flag. It goes to the page that it was typed on, which has been allowed.
 fn password_grant(plan: &Plan, slot: &Slot) -> Option<Grant> {
+    let origin = page_of(plan, slot);
+    slot.name.starts_with(PASSWORD_PREFIX).then(|| Grant { name: slot.name.clone(), origin, is_totp: false })
+}
+
+/// Where the plan types into a slot.
+pub fn page_of(plan: &Plan, slot: &Slot) -> Option<Url> {
     let (run, step) = (&plan.recording.1, slot.step.checked_sub(1)?);
     let page = &run.steps.get(step as usize)?.observation.as_ref()?.url;
-    let origin = Url::parse(&plan.options.site.moves_for(run).apply(page)).ok();
-    slot.name.starts_with(PASSWORD_PREFIX).then(|| Grant { name: slot.name.clone(), origin, is_totp: false })
+    Url::parse(&plan.options.site.moves_for(run).apply(page)).ok()
 }

@@ -8,7 +8,7 @@ use url::Url;
 
 const BOUND: Duration = Duration::from_secs(600);
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Hooks {
     pub setup: Option<String>,
     pub teardown: Option<String>,

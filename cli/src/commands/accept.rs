@@ -55,22 +55,11 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
 
     let signing_key = crate::signing::signing_key(settings)?;
     let mut exit = Exit::Success;
-    for (Found { log, summary }, check) in pairs {
-        let is_current = match log.baselines()?.into_iter().find(|baseline| baseline.name == summary.name) {
-            newest if summary.kind == RunKind::Fork => {
-                newest.is_none_or(|run| run.started_unix_ms < summary.started_unix_ms)
-            }
-            newest => newest.is_some_and(|baseline| baseline.id == summary.id),
-        };
-        ensure!(is_current, "{} has a newer baseline than the one that was checked. Check it again", summary.name);
-        match accept(
-            (&log, &log.run(&summary.id)?),
-            (&results, &results.run(&check.id)?),
-            settings::operator(),
-            signing_key.clone(),
-        )
-        .await
-        {
+    for (baseline, check) in pairs {
+        ensure_current(&baseline)?;
+        let Found { log, summary } = baseline;
+        let (baseline, check) = (log.run(&summary.id)?, results.run(&check.id)?);
+        match accept((&log, &baseline), (&results, &check), settings::operator(), signing_key.clone()).await {
             Ok(Some(id)) => terminal::print(
                 Line::of(Tone::Good, "Accepted")
                     .and(Tone::Plain, format!(" {}: id {id}, parent {}", summary.name, summary.id)),
@@ -84,6 +73,18 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
         }
     }
     Ok(exit)
+}
+
+/// Accepting a check of an older baseline would undo what came after it.
+pub fn ensure_current(Found { log, summary }: &Found) -> Result<()> {
+    let is_current = match log.baselines()?.into_iter().find(|baseline| baseline.name == summary.name) {
+        newest if summary.kind == RunKind::Fork => {
+            newest.is_none_or(|run| run.started_unix_ms < summary.started_unix_ms)
+        }
+        newest => newest.is_some_and(|baseline| baseline.id == summary.id),
+    };
+    ensure!(is_current, "{} has a newer baseline than the one that was checked. Check it again", summary.name);
+    Ok(())
 }
 
 /// A name such as `add` is also hexadecimal, so an id needs a few more characters.

@@ -113,7 +113,7 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
 }
 
 /// The plans with what goes before them: the set-up commands, and the flags `--login` and `--storage-state`.
-pub(super) fn checking(
+pub fn checking(
     plans: Vec<Plan>,
     [login, storage_state]: [Option<&str>; 2],
     network: &NetworkArgs,
@@ -156,7 +156,7 @@ fn options(args: &Args, settings: &Settings, logs: &Logs) -> Result<CheckOptions
 }
 
 /// Those that a live fork has too.
-pub(super) fn site_options(
+pub fn site_options(
     site: &SiteArgs,
     network: &NetworkArgs,
     patience: Option<&str>,
@@ -194,7 +194,7 @@ fn plans(suite: &mut Suite, args: &Args, options: &CheckOptions, settings: &Sett
     plans
 }
 
-pub(super) fn plan(found: &Found, network: &NetworkArgs, shared: &CheckOptions, settings: &Settings) -> Result<Plan> {
+pub fn plan(found: &Found, network: &NetworkArgs, shared: &CheckOptions, settings: &Settings) -> Result<Plan> {
     let (id, name) = (&found.summary.id, &found.summary.name);
     ensure!(
         ![RunKind::Replay, RunKind::Check].contains(&found.summary.kind),

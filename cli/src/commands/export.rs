@@ -33,8 +33,10 @@ pub struct Args {
     log: LogArgs,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum, serde::Deserialize, ts_rs::TS)]
+#[serde(rename_all = "lowercase")]
+#[ts(rename = "ExportFormat")]
+pub enum Format {
     /// A log with only these runs, for `import`, `audit` and `replay`
     Log,
     /// The traffic as HAR 1.2
@@ -61,7 +63,7 @@ pub fn run(args: Args, settings: &Settings) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-fn write_log(runs: &[Found], path: &Path) -> Result<()> {
+pub fn write_log(runs: &[Found], path: &Path) -> Result<()> {
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let meant = match extension.as_str() {
         "js" | "mjs" | "ts" => Some("playwright"),
@@ -82,7 +84,7 @@ fn write_log(runs: &[Found], path: &Path) -> Result<()> {
     Ok(copied.inspect_err(|_| drop(std::fs::remove_file(path)))?)
 }
 
-fn write_run(Found { log, summary }: &Found, format: Format, path: &Path, settings: &Settings) -> Result<()> {
+pub fn write_run(Found { log, summary }: &Found, format: Format, path: &Path, settings: &Settings) -> Result<()> {
     let run = log.run(&summary.id)?;
     let frames = format!("{}-frames", path.file_stem().unwrap_or_default().to_string_lossy());
     output::write(path, |file: &mut dyn Write| {

@@ -1,24 +1,26 @@
 //! One file a command. Each has its `Args`, whose comments are its help, and a `run` function.
 
-mod accept;
+pub mod accept;
 mod audit;
-mod check;
+pub mod check;
 mod completions;
 mod demo;
 mod diff;
-mod export;
+pub mod export;
 mod fork;
 mod import;
 mod keygen;
 mod list;
 mod mcp;
 pub mod options;
-mod record;
+pub mod record;
 mod rename;
 mod replay;
 mod rm;
-mod show;
+mod serve;
+pub mod show;
 mod verify;
+mod view;
 
 use anyhow::Result;
 
@@ -45,6 +47,8 @@ pub enum Command {
     Accept(accept::Args),
     Diff(diff::Args),
     Fork(Box<fork::Args>),
+    Serve(Box<serve::Args>),
+    View(view::Args),
     Mcp(Box<mcp::Args>),
     List(list::Args),
     Show(show::Args),
@@ -73,6 +77,8 @@ impl Command {
             Self::Accept(args) => accept::run(args, settings).await,
             Self::Diff(args) => diff::run(args, settings),
             Self::Fork(args) => fork::run(*args, settings).await,
+            Self::Serve(args) => serve::run(*args, settings).await,
+            Self::View(args) => view::run(args, settings).await,
             Self::Mcp(args) => mcp::run(*args, settings).await,
             Self::List(args) => list::run(args, settings),
             Self::Show(args) => show::run(args, settings),

@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// Recordings of the demo shop have the same URLs, and so can be compared, whenever this port is free.
-const DEMO_SHOP_PORT: u16 = 7428;
+pub const DEMO_SHOP_PORT: u16 = 7428;
 const MAX_NAME_CHARS: usize = 100;
 
 /// Run an agent on a site, and log everything that it sees and does
@@ -99,7 +99,7 @@ fn name(args: &Args, site: &str) -> Result<Name> {
     Ok(name.map_or_else(|| Name::After(site.to_owned()), |name| Name::Given { name, replace: args.replace }))
 }
 
-pub(super) fn given_name(name: Option<&str>) -> Result<Option<String>> {
+pub fn given_name(name: Option<&str>) -> Result<Option<String>> {
     let Some(name) = name.map(str::trim).filter(|name| !name.is_empty()) else { return Ok(None) };
     ensure!(name != "last", "`last` means the newest run, so choose another name");
     ensure!(

@@ -1,18 +1,20 @@
 use anyhow::Result;
 use reenact_recorder::{
-    Decider,
+    Decider, Session,
     manual::ManualDecider,
     model::{Consent, ModelDecider, ModelSettings},
 };
 use reenact_replayer::fork::Fork;
-use reenact_store::event::Event;
+use reenact_store::event::{Event, TaskEnd};
+use tokio_util::sync::CancellationToken;
 
 /// Whoever decides in a recording.
 pub struct Agent {
     /// Completes "Recording URL, ...".
     pub description: String,
-    pub(super) decider: Box<dyn Decider>,
-    pub(super) max_steps: Option<u32>,
+    decider: Box<dyn Decider>,
+    /// Absent for typed commands.
+    max_steps: Option<u32>,
     /// Those to log.
     pub(super) settings: Vec<(String, String)>,
 }
@@ -61,5 +63,12 @@ impl Agent {
             max_steps: Some(max_steps),
             settings: settings.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect(),
         })
+    }
+
+    /// A model is also told of the placeholders that it may need.
+    pub async fn run_task(&mut self, session: &mut Session, task: &str, stop: &CancellationToken) -> Result<TaskEnd> {
+        let briefing = session.variables().briefing(task).filter(|_| self.max_steps.is_some());
+        let instruction = briefing.map_or_else(|| task.to_owned(), |briefing| format!("{task}\n\n{briefing}"));
+        Ok(session.run_task(&instruction, self.decider.as_mut(), self.max_steps, stop).await?)
     }
 }

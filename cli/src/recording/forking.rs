@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use reenact_recorder::Session;
 use reenact_replayer::{Signals, Verdict, fork::Fork};
 use reenact_store::{RunWriter, WriterOptions, event::RunStart};
@@ -23,6 +23,7 @@ pub struct Forking {
     stop: CancellationToken,
     /// The shared steps are told by their verdicts, and narration starts after them.
     has_parted: Arc<AtomicBool>,
+    is_on_terminal: bool,
 }
 
 /// The shared steps did not come out as in the parent.
@@ -41,7 +42,12 @@ impl std::error::Error for Strayed {}
 
 impl Forking {
     pub fn new(fork: Fork, signals: Signals, stop: CancellationToken) -> Self {
-        Self { fork, signals, stop, has_parted: Arc::default() }
+        Self { fork, signals, stop, has_parted: Arc::default(), is_on_terminal: true }
+    }
+
+    /// One that prints nothing, and whose listener hears the shared steps too.
+    pub fn off_terminal(self) -> Self {
+        Self { has_parted: Arc::new(true.into()), is_on_terminal: false, ..self }
     }
 }
 
@@ -57,11 +63,20 @@ impl Beginning for Forking {
     async fn open(self, recording: Recording, writer: &RunWriter) -> Result<Session> {
         let session = self.fork.open((recording.browser, recording.setup), writer, &self.stop).await?;
         let diff = self.fork.compare_shared_steps(&recording.log, writer, self.signals).await?;
-        verdicts::lines(&diff, ["parent", "fork"], None).into_iter().for_each(terminal::note);
+        if self.is_on_terminal {
+            verdicts::lines(&diff, ["parent", "fork"], None).into_iter().for_each(terminal::note);
+        }
         // A live site that has changed is what a flow is repaired for.
         if diff.verdict > if self.fork.is_live() { Verdict::Changed } else { Verdict::Equivalent } {
             let _ = session.close().await;
-            return Err(Strayed.into());
+            return Err(match diff.first_difference().filter(|_| !self.is_on_terminal) {
+                Some(step) => anyhow!(
+                    "step {} is not as in the parent: {}. Fork at an earlier step",
+                    step.index,
+                    step.differences[0]
+                ),
+                None => Strayed.into(),
+            });
         }
         self.has_parted.store(true, Ordering::Relaxed);
         Ok(session)

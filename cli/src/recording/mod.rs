@@ -14,7 +14,7 @@ use reenact_recorder::{
     browser::{self, BrowserOptions},
 };
 use reenact_store::{
-    RunWriter, SigningKey, WriterOptions,
+    Listener, RunWriter, SigningKey, WriterOptions,
     event::{BrowserSetup, RunEnd, RunKind, RunStart, TaskEnd},
     new_run_id,
 };
@@ -51,6 +51,15 @@ pub enum Name {
     After(String),
 }
 
+impl Name {
+    pub fn for_run(&self, id: &str) -> String {
+        match self {
+            Self::Given { name, .. } => name.clone(),
+            Self::After(site) => format!("{site}-{}", &id[..ID_CHARS_IN_NAME]),
+        }
+    }
+}
+
 pub struct Recorded {
     pub id: String,
     pub name: String,
@@ -73,7 +82,7 @@ pub trait Beginning {
     async fn open(self, recording: Recording, writer: &RunWriter) -> Result<Session>;
 }
 
-struct StartPage;
+pub struct StartPage;
 
 impl Beginning for StartPage {
     async fn open(self, recording: Recording, writer: &RunWriter) -> Result<Session> {
@@ -94,13 +103,9 @@ impl Recording {
         mut tasks: Tasks,
         interrupts: &Interrupts,
     ) -> Result<Recorded> {
-        let mut start = self.run_start(&agent);
+        let start = self.run_start(&agent);
         let (id, name) = (start.id.clone(), start.name.clone());
-        let replace = matches!(self.name, Name::Given { replace: true, .. });
-        let (listener, signing_key) = (Some(narration::listener()), self.signing_key.clone());
-        let mut options = WriterOptions { listener, replace, signing_key, ..WriterOptions::default() };
-        beginning.prepare(&mut start, &mut options);
-        let writer = RunWriter::create(&self.log, start, options)?;
+        let writer = self.writer(start, &beginning, narration::listener())?;
 
         let (steps, end, exit) = match interrupts.cut_short(beginning.open(self, &writer)).await {
             None => (0, RunEnd::Interrupted, Exit::Interrupted),
@@ -120,15 +125,19 @@ impl Recording {
         Ok(Recorded { id, name, steps, end, exit })
     }
 
-    fn run_start(&self, agent: &Agent) -> RunStart {
+    pub fn writer(&self, mut start: RunStart, beginning: &impl Beginning, listener: Listener) -> Result<RunWriter> {
+        let replace = matches!(self.name, Name::Given { replace: true, .. });
+        let (listener, signing_key) = (Some(listener), self.signing_key.clone());
+        let mut options = WriterOptions { listener, replace, signing_key, ..WriterOptions::default() };
+        beginning.prepare(&mut start, &mut options);
+        Ok(RunWriter::create(&self.log, start, options)?)
+    }
+
+    pub fn run_start(&self, agent: &Agent) -> RunStart {
         let id = new_run_id();
-        let name = match &self.name {
-            Name::Given { name, .. } => name.clone(),
-            Name::After(site) => format!("{site}-{}", &id[..ID_CHARS_IN_NAME]),
-        };
         RunStart {
+            name: self.name.for_run(&id),
             id,
-            name,
             kind: RunKind::Recording,
             parent: None,
             operator: settings::operator(),
@@ -192,10 +201,7 @@ async fn work(
         }
         let stop = interrupts.task(attended);
         let _task_is_over = stop.clone().drop_guard();
-        let briefing = session.variables().briefing(&task.instruction).filter(|_| !tasks.is_manual());
-        let instruction =
-            briefing.map_or_else(|| task.instruction.clone(), |briefing| format!("{}\n\n{briefing}", task.instruction));
-        match session.run_task(&instruction, agent.decider.as_mut(), agent.max_steps, &stop).await? {
+        match agent.run_task(session, &task.instruction, &stop).await? {
             _ if interrupts.run().is_cancelled() => return Ok((RunEnd::Interrupted, Exit::Interrupted)),
             TaskEnd::Done if !stop.is_cancelled() => {}
             _ if attended => tasks.drop_script(),

@@ -9,6 +9,7 @@ pub const FILE_NAME: &str = ".env";
 /// The process's variables, with `.env` behind them.
 ///
 /// Other programs share that file and spell values in their own ways, so a bad line matters only if it is asked for.
+#[derive(Clone)]
 pub struct Environment {
     dotenv: String,
 }

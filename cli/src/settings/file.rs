@@ -11,6 +11,7 @@ pub const FILE_NAME: &str = "reenact.toml";
 pub const KEYS: &[&str] = &[
     "allow_host",
     "allow_origin",
+    "allow_private",
     "alone",
     "base_url",
     "browser",
@@ -19,18 +20,22 @@ pub const KEYS: &[&str] = &[
     "compare",
     "headless",
     "http_credentials",
+    "idle_timeout",
     "insecure",
     "jobs",
     "locale",
     "log",
     "login",
     "max_cost",
+    "max_sandboxes",
     "max_steps",
+    "max_visitor_sandboxes",
     "model",
     "patience",
     "prices",
     "provider",
     "proxy",
+    "public_url",
     "secret",
     "signing_key",
     "storage_state",
@@ -41,6 +46,7 @@ pub const KEYS: &[&str] = &[
     "viewport",
 ];
 
+#[derive(Clone)]
 pub struct SettingsFile {
     /// As a flag would spell them, so that every source shares one parser.
     values: BTreeMap<String, String>,

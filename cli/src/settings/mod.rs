@@ -15,6 +15,7 @@ use reenact_recorder::model::Prices;
 
 use crate::text_file;
 
+#[derive(Clone)]
 pub struct Settings {
     environment: Environment,
     file: SettingsFile,

@@ -10,6 +10,7 @@ mod reading;
 mod renaming;
 mod reports;
 mod secrets;
+mod serving;
 mod settings;
 mod sharing;
 mod support;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use reenact_store::event::{Event, Input};
 
-use super::{Browser, page::Operation};
+use super::{Browser, page::Operation, screen::Drawing};
 use crate::Result;
 
 /// The name under which `Reached` counts tabs, dialogs, downloads and loads that need no network.
@@ -17,6 +17,11 @@ impl Browser {
     /// Returns false if the page was not ready for the input within `patience`.
     pub(super) async fn feed(&mut self, input: Input, patience: Duration) -> Result<bool> {
         tracing::debug!(now = self.moment.now, "feeding {:.200}", format!("{input:?}"));
+        match input {
+            Input::DateJump { .. } => {}
+            Input::Tick { render: true, .. } => self.pace.drawing = Drawing::Drawn,
+            _ => self.pace.drawing = Drawing::Due,
+        }
         if let Some(exchange) = input.exchange() {
             let is_asked_for = self.await_request(exchange, patience).await?;
             self.deliver(exchange, input).await?;

@@ -31,6 +31,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 pub use launch::launch;
 pub use options::{BrowserOptions, NetworkPolicy, OriginHeader, fresh_setup};
+pub use proxy::{ClosedPort, Fence};
 use reenact_store::{
     Frame, RunWriter,
     event::{Action, BrowserSetup, Event, Input, Notice, Observation, Point, Renderer, Target},
@@ -120,6 +121,14 @@ impl Computer for Browser {
 
     async fn frame(&mut self) -> Result<Frame> {
         self.capture(None).await
+    }
+
+    async fn new_frame(&mut self) -> Result<Option<Frame>> {
+        // Capturing draws. Only right after a logged frame does that show the page nothing that a replay would not.
+        if self.pace.drawing != screen::Drawing::Drawn || self.dialog.is_some() {
+            return Ok(None);
+        }
+        self.capture(None).await.map(Some)
     }
 
     async fn target_at(&mut self, point: Point) -> Result<Option<Target>> {

@@ -4,6 +4,8 @@ use reenact_store::event::{BrowserKind, BrowserSetup, Viewport};
 use secrecy::SecretString;
 use url::Url;
 
+use super::Fence;
+
 /// What the present invocation grants a browser. None of it is ever taken from a log, except `kind`.
 #[derive(Debug, Clone, Default)]
 pub struct BrowserOptions {
@@ -44,6 +46,7 @@ pub struct NetworkPolicy {
     pub closed_origins: Vec<Url>,
     /// Headers to add to the requests for one origin. They are not logged.
     pub headers: Vec<OriginHeader>,
+    pub fence: Option<Fence>,
 }
 
 #[derive(Debug, Clone)]

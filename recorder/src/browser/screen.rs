@@ -27,6 +27,15 @@ impl FrameClock {
     }
 }
 
+/// How far the page's latest change has come on its way to the screen.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Drawing {
+    Due,
+    Drawn,
+    #[default]
+    Captured,
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Captured {
@@ -60,6 +69,7 @@ impl Browser {
 
     /// The screen as it is. A page that cannot draw shows what it last did.
     pub(super) async fn capture(&mut self, expected: Option<&Frame>) -> Result<Frame> {
+        self.pace.drawing = Drawing::Captured;
         let deadline = Instant::now() + RESPONSE_BOUND;
         while self.is_drawable() {
             let session = self.active_session()?;

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use findings::{Finding, Rule};
 use reenact_recorder::model::Prices;
-use reenact_store::{Log, Renaming, RunSummary, Seal};
+use reenact_store::{Log, Renaming, Run, RunSummary, Seal};
 use serde::Serialize;
 pub(crate) use steps::of_run as steps_of;
 pub use steps::{ModelCall, Remark, Screen, Spending, StateChange, Step};
@@ -68,6 +68,28 @@ pub struct Totals {
     pub spending: Spending,
 }
 
+/// What a run's events tell, without the verifying that an audit adds.
+pub struct Story {
+    pub steps: Vec<Step>,
+    pub findings: Vec<Finding>,
+    pub totals: Totals,
+}
+
+impl Story {
+    pub fn of(run: &Run, prices: &Prices) -> Self {
+        let steps = steps::of_run(run, prices);
+        let calls = || steps.iter().flat_map(|step| &step.model_calls);
+        let times = run.entries().map(|entry| entry.unix_ms).chain(run.steps.iter().map(|step| step.observed_unix_ms));
+        let totals = Totals {
+            steps: run.steps.len(),
+            duration_ms: times.max().map_or(0, |last| last.saturating_sub(run.started_unix_ms)),
+            models: calls().map(|call| call.model.clone()).collect(),
+            spending: Spending::of(calls()),
+        };
+        Self { findings: findings::of_run(run, &steps), totals, steps }
+    }
+}
+
 impl Audit {
     /// Verifies the run first.
     pub fn of_run(log: &Log, run: &RunSummary, prices: &Prices) -> Result<Self> {
@@ -111,17 +133,9 @@ impl Audit {
             Seal::Unsigned => ("unsigned", None),
             Seal::Unsealed => ("unsealed", None),
         };
-        let steps = steps::of_run(&run, prices);
-        let calls = || steps.iter().flat_map(|step| &step.model_calls);
-        let times = run.entries().map(|entry| entry.unix_ms).chain(run.steps.iter().map(|step| step.observed_unix_ms));
-        let totals = Totals {
-            steps: run.steps.len(),
-            duration_ms: times.max().map_or(0, |last| last.saturating_sub(run.started_unix_ms)),
-            models: calls().map(|call| call.model.clone()).collect(),
-            spending: Spending::of(calls()),
-        };
+        let Story { steps, findings, totals } = Story::of(&run, prices);
         self.runs.push(RunAudit {
-            findings: findings::of_run(&run, &steps),
+            findings,
             renamed: log.renamings(&summary.id)?.iter().map(renaming).collect(),
             id: run.start.id,
             name: run.start.name,

@@ -70,6 +70,8 @@ pub struct CheckOptions {
     pub consent: Option<Arc<tokio::sync::Mutex<dyn Consent>>>,
     /// Keeps what [`learn`] needs.
     pub surveys: bool,
+    /// Hears the check's events as they happen.
+    pub listener: Option<Listener>,
 }
 
 pub struct Checked {
@@ -95,7 +97,9 @@ pub async fn check(recording: Logged, options: &CheckOptions, stop: &Cancellatio
     let start = run_start(&recording, options, &variables);
     let lens = Lens::new((log, run), &start.settings, None)?;
     let script = Arc::new(OnceLock::new());
-    let listener = Some(note_writes(script.clone()));
+    let listeners = [Some(note_writes(script.clone())), options.listener.clone()];
+    let listener: Option<Listener> =
+        Some(Arc::new(move |entry| listeners.iter().flatten().for_each(|listener| listener(entry))));
     let writing = WriterOptions { listener, durable: false, source: Some(log.path().into()), ..Default::default() };
     let path = options.results_log.clone();
     let writer = blocking(move || RunWriter::create(&path, start, writing)).await?;

@@ -19,7 +19,7 @@ pub struct Slot {
     pub step: u32,
     /// What the log has in its place.
     pub(crate) logged: String,
-    /// A password may be typed in several pieces. Each is a step and its characters.
+    /// A password may be typed in several pieces. Each is a step and its characters, or none for a Backspace.
     pieces: Vec<(u32, Range<u32>)>,
 }
 
@@ -29,8 +29,20 @@ impl Typed {
         // The password that the next step may go on with.
         let mut unfinished: Option<usize> = None;
         for step in &run.steps {
+            if let Some(slot) = unfinished.filter(|_| is_backspace(step)).map(|index| &mut slots[index]) {
+                slot.logged.pop();
+                slot.pieces.push((step.index, 0..0));
+                continue;
+            }
             let Some(text) = text_of(step) else {
-                let is_passive = matches!(step.action, Action::Screenshot | Action::Wait { .. } | Action::KeyUp { .. });
+                let is_passive = matches!(
+                    step.action,
+                    Action::Screenshot
+                        | Action::Wait { .. }
+                        | Action::KeyUp { .. }
+                        | Action::Move { .. }
+                        | Action::Scroll { .. }
+                );
                 unfinished = unfinished.filter(|_| is_passive);
                 continue;
             };
@@ -75,8 +87,10 @@ impl Typed {
     /// The step's action with placeholders. A password's first piece stands for all of it.
     pub fn template(&self, step: &RunStep) -> Action {
         let mut pieces: Vec<_> = self.0.iter().flat_map(|slot| slot.pieces_in(step.index)).collect();
-        let Some(text) = text_of(step).filter(|_| !pieces.is_empty()) else { return step.action.clone() };
-        let mut text: Vec<char> = text.chars().collect();
+        if pieces.is_empty() {
+            return step.action.clone();
+        }
+        let mut text: Vec<char> = text_of(step).unwrap_or_default().chars().collect();
         pieces.sort_by_key(|(chars, _)| std::cmp::Reverse(chars.start));
         for (chars, placeholder) in pieces {
             let end = text.len().min(chars.end as usize);
@@ -110,6 +124,10 @@ fn text_of(step: &RunStep) -> Option<&str> {
         }
         _ => None,
     }
+}
+
+fn is_backspace(step: &RunStep) -> bool {
+    matches!(&step.action, Action::KeyPress { keys } if keys.concat().eq_ignore_ascii_case("backspace"))
 }
 
 /// The characters that went into password fields, each with the variable that the field's name gives.

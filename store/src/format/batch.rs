@@ -100,7 +100,7 @@ pub fn read(batches: &[Batch], end: Chain, mut each: impl FnMut(Entry) -> Result
     Ok(())
 }
 
-fn read_batch(batch: &Batch, chain: &mut Chain) -> Result<Vec<Entry>, Fault> {
+pub fn read_batch(batch: &Batch, chain: &mut Chain) -> Result<Vec<Entry>, Fault> {
     let first = chain.events;
     let encoded = decompress(&batch.data, &[], MAX_EVENT_BYTES)
         .map_err(|fault| fault.within(format!("from event {first} on")))?;

@@ -17,7 +17,7 @@ use rusqlite::Connection;
 use crate::{
     Blob, Fault, Frame, Hash, Pixels, Renaming, Result, Run, RunStatus, RunSummary, Seal, Tombstone,
     db::{self, batches, contents, renamings, runs, runs::RunRow, signatures, tombstones},
-    event::{BodyPart, Entry, Event, Reference, RunKind},
+    event::{BodyPart, Entry, Event, Reference, RunKind, RunStart},
     format::{
         batch::{self, Chain},
         content::Content,
@@ -105,6 +105,18 @@ impl Log {
 
     pub fn entries(&self, id: &str) -> Result<Vec<Entry>> {
         self.locating(|| Ok(self.collect(id)?.1))
+    }
+
+    /// A run's first event, without reading or checking those far after it.
+    pub fn start(&self, id: &str) -> Result<RunStart> {
+        self.locating(|| {
+            let batch = self.query(|db| batches::first(db, &runs::get(db, id)?, 1))?.pop();
+            let entries = batch.map(|batch| batch::read_batch(&batch, &mut { Chain::START })).transpose()?;
+            match entries.into_iter().flatten().next() {
+                Some(Entry { event: Event::RunStarted(start), .. }) if start.id == id => Ok(start),
+                _ => Err(Fault::Damaged(format!("run {id} lacks its first event"))),
+            }
+        })
     }
 
     pub fn run(&self, id: &str) -> Result<Run> {

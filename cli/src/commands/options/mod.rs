@@ -21,7 +21,7 @@ pub use variables::{Grant, VariableArgs};
 
 use crate::settings::{Settings, values};
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct ExecutableArgs {
     /// The Chromium, Chrome or Edge to run [default: the first one found]
     #[arg(long, value_name = "PATH")]
@@ -36,7 +36,7 @@ impl ExecutableArgs {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct UploadArgs {
     /// A file to hand to the page's file choosers, which get no other (repeatable)
     #[arg(long, value_name = "FILE")]
@@ -55,7 +55,7 @@ impl UploadArgs {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct CompareArgs {
     /// What to compare, between commas: pixels, text, url, requests, errors, dialogs, downloads [default: all]
     #[arg(long, value_name = "SIGNALS")]

@@ -11,7 +11,7 @@ use crate::{
     text_file,
 };
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct ModelArgs {
     /// openai, gemini or anthropic [default: that of the model, or else of the key that is set]
     #[arg(long)]
@@ -46,14 +46,39 @@ impl ModelArgs {
         prompt: &Arc<Prompt>,
         interrupts: &Interrupts,
     ) -> Result<Agent> {
-        let max_steps = settings.get("max_steps", self.max_steps.as_deref(), values::count)?;
+        let (max_steps, approver) = (self.max_steps(settings)?, Approver::new(self.yes, prompt, interrupts));
+        let complete = self.completion(settings)?;
+        Agent::model(complete(self.model(settings)?), max_steps, approver, history)
+    }
+
+    pub fn max_steps(&self, settings: &Settings) -> Result<u32> {
+        Ok(settings.get("max_steps", self.max_steps.as_deref(), values::count)?.unwrap_or(Agent::DEFAULT_MAX_STEPS))
+    }
+
+    /// The chosen model and then the default one of each other provider with a key, or else why none was chosen.
+    pub fn choices(&self, settings: &Settings) -> Result<Result<Vec<ModelSettings>>> {
+        let complete = self.completion(settings)?;
+        let chosen = match self.model(settings) {
+            Err(error) if self.provider.is_none() && self.model.is_none() => return Ok(Err(error)),
+            chosen => chosen?,
+        };
+        let others = Provider::ALL.into_iter().filter(|provider| *provider != chosen.provider);
+        let others: Vec<_> = others.filter_map(|provider| resolve(Some(provider), None, settings).ok()).collect();
+        Ok(Ok([chosen].into_iter().chain(others).map(complete).collect()))
+    }
+
+    /// Adds what holds for any model.
+    fn completion(&self, settings: &Settings) -> Result<impl Fn(ModelSettings) -> ModelSettings + use<>> {
         let system_prompt = settings.path("system_prompt", self.system_prompt.as_deref())?;
         let system_prompt = system_prompt.as_deref().map(read_system_prompt).transpose()?;
-        let approver = Approver::new(self.yes, prompt, interrupts);
         let max_cost = settings.get("max_cost", self.max_cost.as_deref(), values::dollars)?;
-        let model =
-            ModelSettings { system_prompt, max_cost, prices: settings.prices().clone(), ..self.model(settings)? };
-        Agent::model(model, max_steps.unwrap_or(Agent::DEFAULT_MAX_STEPS), approver, history)
+        let prices = settings.prices().clone();
+        Ok(move |model| ModelSettings {
+            system_prompt: system_prompt.clone(),
+            max_cost,
+            prices: prices.clone(),
+            ..model
+        })
     }
 
     fn model(&self, settings: &Settings) -> Result<ModelSettings> {
@@ -68,13 +93,17 @@ impl ModelArgs {
                 _ => {}
             }
         }
-        // A variable that cannot be read is not an unset one: without its base URL, a key would go elsewhere.
-        let unreadable = OnceCell::new();
-        let variable = |name: &str| settings.variable(name).map_err(|error| unreadable.set(error)).ok().flatten();
-        let resolved = ModelSettings::resolve(provider, model, &variable);
-        unreadable.into_inner().map_or(Ok(()), Err)?;
-        Ok(resolved?)
+        resolve(provider, model, settings)
     }
+}
+
+fn resolve(provider: Option<Provider>, model: Option<String>, settings: &Settings) -> Result<ModelSettings> {
+    // A variable that cannot be read is not an unset one: without its base URL, a key would go elsewhere.
+    let unreadable = OnceCell::new();
+    let variable = |name: &str| settings.variable(name).map_err(|error| unreadable.set(error)).ok().flatten();
+    let resolved = ModelSettings::resolve(provider, model, &variable);
+    unreadable.into_inner().map_or(Ok(()), Err)?;
+    Ok(resolved?)
 }
 
 fn read_system_prompt(path: &Path) -> Result<String> {

@@ -7,7 +7,7 @@ use crate::settings::{
     values::{self, Credentials},
 };
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct NetworkArgs {
     /// Block every host but this one and the start page's, on any port. `*.example.com` covers subdomains (repeatable)
     #[arg(long, value_name = "HOST")]

@@ -10,7 +10,7 @@ use crate::{
     text_file,
 };
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct PageArgs {
     /// The page's size in pixels [default: 1280x800]
     #[arg(long, value_name = "WIDTHxHEIGHT")]
@@ -23,7 +23,7 @@ pub struct PageArgs {
     timezone: Option<String>,
     /// Start with the cookies and local storage in this file, in Playwright's format
     #[arg(long, value_name = "FILE")]
-    storage_state: Option<String>,
+    pub storage_state: Option<String>,
     /// Write the cookies and local storage to this file when the run ends
     #[arg(long, value_name = "FILE")]
     save_storage_state: Option<String>,

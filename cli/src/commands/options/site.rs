@@ -5,7 +5,7 @@ use url::Url;
 
 use crate::settings::{Settings, values};
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct SiteArgs {
     /// Run on this origin in place of the one that a run started on, which then gets no request
     #[arg(long, value_name = "ORIGIN")]

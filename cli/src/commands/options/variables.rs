@@ -4,7 +4,7 @@ use url::Url;
 
 use crate::settings::{Settings, values};
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct VariableArgs {
     /// The value of {{NAME}} in typed text and URLs. {{unique}} is new in every run (repeatable)
     #[arg(long, value_name = "NAME=VALUE", value_parser = values::key_value)]

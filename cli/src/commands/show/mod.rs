@@ -1,4 +1,4 @@
-mod model_traffic;
+pub mod model_traffic;
 
 use std::{collections::BTreeMap, path::PathBuf};
 

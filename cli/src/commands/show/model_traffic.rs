@@ -15,12 +15,12 @@ const PNG_START: &str = "iVBORw0KGgo";
 
 #[derive(Default, Serialize)]
 pub struct Call {
-    url: String,
-    attempt: u32,
-    request: String,
-    status: Option<u16>,
-    response: Option<String>,
-    error: Option<String>,
+    pub url: String,
+    pub attempt: u32,
+    pub request: String,
+    pub status: Option<u16>,
+    pub response: Option<String>,
+    pub error: Option<String>,
 }
 
 /// The calls among `entries`, which are the run's.
@@ -48,7 +48,7 @@ impl Call {
         [
             vec![Line::default(), title],
             field("url", &self.url),
-            field("request", &without_images(&self.request)),
+            field("request", &without_images(&self.request, "<a PNG, which --json has>")),
             field("status", &self.status.map(|status| status.to_string()).unwrap_or_default()),
             field("error", self.error.as_deref().unwrap_or_default()),
             field("response", self.response.as_deref().unwrap_or_default()),
@@ -58,9 +58,9 @@ impl Call {
 }
 
 /// Images would fill the terminal many times over.
-fn without_images(body: &str) -> String {
+pub fn without_images(body: &str, note: &str) -> String {
     let is_digit = |c: char| c.is_ascii_alphanumeric() || "+/=".contains(c);
     let mut pieces = body.split(PNG_START);
     let start = pieces.next().unwrap_or_default();
-    pieces.fold(start.to_owned(), |text, piece| text + "<a PNG, which --json has>" + piece.trim_start_matches(is_digit))
+    pieces.fold(start.to_owned(), |text, piece| text + note + piece.trim_start_matches(is_digit))
 }

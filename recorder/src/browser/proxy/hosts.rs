@@ -1,6 +1,6 @@
 //! Which hosts a [`NetworkPolicy`] allows.
 
-use std::net::Ipv6Addr;
+use std::net::{IpAddr, Ipv6Addr};
 
 use url::{Host, Url};
 
@@ -19,10 +19,8 @@ impl NetworkPolicy {
 
     /// As [`Self::refusal`], and also for the origins that are closed.
     pub fn refusal_at(&self, host: &str, port: u16) -> Option<String> {
-        let is_this = |origin: &&Url| {
-            origin.port_or_known_default() == Some(port) && origin.host_str().map(undotted) == Some(undotted(host))
-        };
-        let closed = self.closed_origins.iter().find(is_this).map(|origin| origin.origin().ascii_serialization());
+        let closed = self.closed_origins.iter().find(|origin| is_origin(origin, host, port));
+        let closed = closed.map(|origin| origin.origin().ascii_serialization());
         closed.map(|origin| format!("the run was moved away from {origin}")).or_else(|| self.refusal(host))
     }
 
@@ -42,12 +40,17 @@ pub(super) fn parse(host: &str) -> Option<Host> {
     host.parse::<Ipv6Addr>().map(Host::Ipv6).or_else(|_| Host::parse(host)).ok()
 }
 
+pub(super) fn is_origin(url: &Url, host: &str, port: u16) -> bool {
+    url.port_or_known_default() == Some(port) && url.host_str().map(undotted) == Some(undotted(host))
+}
+
 /// The name without the dot that marks it as fully qualified.
 pub(super) fn undotted(name: &str) -> &str {
     name.strip_suffix('.').unwrap_or(name)
 }
 
-enum Pattern {
+#[derive(Debug, Clone)]
+pub(super) enum Pattern {
     Name(String),
     /// With its leading dot.
     Suffix(String),
@@ -56,7 +59,7 @@ enum Pattern {
 
 impl Pattern {
     /// People paste `host:port` and whole URLs, of which only the host counts.
-    fn parse(entry: &str) -> Option<Self> {
+    pub(super) fn parse(entry: &str) -> Option<Self> {
         let entry = entry.trim();
         let rest = entry.split_once("://").map_or(entry, |(_, rest)| rest);
         let host = parse(rest).or_else(|| Some(Url::parse(&format!("http://{rest}")).ok()?.host()?.to_owned()))?;
@@ -71,7 +74,14 @@ impl Pattern {
         labels.split('.').all(is_label).then_some(pattern)
     }
 
-    fn covers(&self, host: &Host) -> bool {
+    pub(super) fn is_address(&self, address: IpAddr) -> bool {
+        self.covers(&match address {
+            IpAddr::V4(address) => Host::Ipv4(address),
+            IpAddr::V6(address) => Host::Ipv6(address),
+        })
+    }
+
+    pub(super) fn covers(&self, host: &Host) -> bool {
         match (self, host) {
             (Self::Name(allowed), Host::Domain(name)) => undotted(name) == allowed,
             (Self::Suffix(suffix), Host::Domain(name)) => undotted(name).ends_with(suffix),

@@ -3,6 +3,7 @@
 //! It speaks SOCKS5 to the browser, which then leaves name resolution to it, and it never terminates TLS.
 
 mod dial;
+mod fence;
 mod hosts;
 mod http_upstream;
 #[cfg(test)]
@@ -24,8 +25,9 @@ use tokio::{
     task::{AbortHandle, JoinSet},
     time::timeout,
 };
-use url::Host;
+use url::{Host, Url};
 
+pub use self::fence::{ClosedPort, Fence};
 use self::upstream::Upstream;
 use super::NetworkPolicy;
 use crate::{Error, Result};
@@ -43,6 +45,7 @@ pub struct Proxy {
     address: SocketAddr,
     gate: Arc<Gate>,
     accepting: AbortHandle,
+    _closed_to_browsers: Option<ClosedPort>,
 }
 
 impl Proxy {
@@ -55,9 +58,10 @@ impl Proxy {
         let upstream = policy.upstream_proxy.as_ref().map(Upstream::parse).transpose()?;
         let (listener, address) = listen()
             .map_err(|error| Error::Setup(format!("cannot open a loopback port for the browser's proxy: {error}")))?;
+        let closed = policy.fence.as_ref().map(|fence| fence.close_port(address.port()));
         let gate = Arc::new(Gate { policy, live, upstream, failures: Mutex::default() });
         let accepting = tokio::spawn(accept(listener, gate.clone())).abort_handle();
-        Ok(Self { address, gate, accepting })
+        Ok(Self { address, gate, accepting, _closed_to_browsers: closed })
     }
 
     /// The value for Chromium's `--proxy-server`.
@@ -81,6 +85,12 @@ impl Drop for Proxy {
 struct Endpoint {
     host: Host,
     port: u16,
+}
+
+impl Endpoint {
+    fn is_origin_of(&self, url: &Url) -> bool {
+        hosts::is_origin(url, &self.host.to_string(), self.port)
+    }
 }
 
 impl fmt::Display for Endpoint {
@@ -117,11 +127,26 @@ impl Gate {
         if let Some(reason) = self.policy.refusal_at(&destination.host.to_string(), destination.port) {
             return Err(reason);
         }
+        // An upstream proxy may know names that this machine does not, which cannot be judged.
+        if let (Some(fence), Some(_)) = (&self.policy.fence, &self.upstream) {
+            match dial::resolve(destination).await {
+                Err(cause) if fence.closes_private => return Err(cause),
+                addresses => self.admit(destination, addresses.unwrap_or_default()).map(drop)?,
+            }
+        }
         match &self.upstream {
             Some(Upstream::Http(proxy)) => Ok(Onward::HttpProxy(proxy)),
             Some(Upstream::Socks(proxy)) => proxy.tunnel(destination).await.map(Onward::Stream),
-            None => dial::connect(destination, dial::resolve(destination).await?).await.map(Onward::Stream),
+            None => {
+                let addresses = self.admit(destination, dial::resolve(destination).await?)?;
+                dial::connect(destination, addresses).await.map(Onward::Stream)
+            }
         }
+    }
+
+    fn admit(&self, destination: &Endpoint, addresses: Vec<SocketAddr>) -> Dialled<Vec<SocketAddr>> {
+        let refusal = self.policy.fence.as_ref().and_then(|fence| fence.refusal(destination, &addresses));
+        refusal.map_or(Ok(addresses), Err)
     }
 
     /// Bounds an attempt to reach `destination`, and remembers how it went.

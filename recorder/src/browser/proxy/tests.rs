@@ -98,6 +98,26 @@ async fn a_host_that_is_not_allowed_is_reported_and_never_reached() {
 }
 
 #[tokio::test]
+async fn a_fence_closes_its_server_and_its_other_proxies_under_every_name_of_loopback() {
+    let ((listener, port), (upstream, upstream_port), fence) = (server(), server(), Fence::default());
+    let _closed = fence.close_port(port);
+    let fenced = |policy| start(NetworkPolicy { fence: Some(fence.clone()), ..policy });
+    let proxies = [fenced(NetworkPolicy::default()), fenced(through(&format!("http://127.0.0.1:{upstream_port}")))];
+    let names =
+        "127.0.0.1 localhost LOCALHOST. a.localhost 127.1 2130706433 0x7f.0.0.1 0.0.0.0 ::1 :: ::ffff:127.0.0.1";
+    for (proxy, other) in [(&proxies[0], &proxies[1]), (&proxies[1], &proxies[0])] {
+        for (host, port) in names.split(' ').flat_map(|host| [(host, port), (host, other.address.port())]) {
+            assert!(connect(proxy, host, port).await.is_none(), "{host}");
+            assert!(proxy.failure(host, port).unwrap().contains("reenact itself"), "{host}");
+        }
+    }
+    assert_never_reached(listener);
+    assert_never_reached(upstream);
+    let (_site, port) = server();
+    assert!(connect(&proxies[0], "127.0.0.1", port).await.is_some());
+}
+
+#[tokio::test]
 async fn offline_it_reaches_neither_a_site_nor_an_upstream() {
     let (listener, port) = server();
     for policy in [NetworkPolicy::default(), through(&format!("http://127.0.0.1:{port}"))] {

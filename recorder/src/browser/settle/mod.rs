@@ -6,6 +6,8 @@ mod schedule;
 
 use std::time::{Duration, Instant};
 
+use super::screen::Drawing;
+
 /// How long a message through the browser process is given to arrive.
 const IN_TRANSIT: Duration = Duration::from_millis(80);
 /// How long a server is given to follow up on a stream or a socket.
@@ -17,6 +19,7 @@ pub struct Pace {
     /// Events of the whole browser that cannot be held.
     pub milestones: u32,
     pub logged_milestones: u32,
+    pub drawing: Drawing,
     linger_until: Option<Instant>,
     /// While the page runs between steps, the real time that its clock has been brought up to.
     idle_clock: Option<Instant>,

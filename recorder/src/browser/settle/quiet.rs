@@ -11,6 +11,7 @@ use crate::{
         feed::{FRAME_MS, WHOLE_BROWSER},
         network::is_chatter,
         page::Status,
+        screen::Drawing,
     },
 };
 
@@ -110,7 +111,8 @@ impl Browser {
             self.moment.step += 1;
             self.jump_to_present().await?;
         }
-        let mut settling = Settling::new(self.moment.now, self.pace.idle_clock.unwrap_or_else(Instant::now), false);
+        let is_dirty = self.pace.drawing == Drawing::Due && self.is_drawable();
+        let mut settling = Settling::new(self.moment.now, self.pace.idle_clock.unwrap_or_else(Instant::now), is_dirty);
         while let Some(remaining) = duration.checked_sub(settling.began.elapsed()) {
             let seen = self.calls.news;
             if self.dialog.is_some() {

@@ -1,0 +1,236 @@
+//! The web app's server, for `serve` and `view`. `docs/web-app.md` describes its routes, guards and limits.
+
+mod api;
+mod assets;
+mod defaults;
+mod entrance;
+mod events;
+mod inspect;
+mod jobs;
+mod library;
+mod live;
+mod planning;
+mod refusal;
+mod visitors;
+
+use std::{
+    net::{IpAddr, Ipv4Addr, SocketAddr},
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use axum::{
+    Json, Router,
+    extract::{DefaultBodyLimit, State},
+    middleware,
+    routing::get,
+    serve::ListenerExt,
+};
+pub use defaults::DefaultArgs;
+use reenact_recorder::browser::{ClosedPort, Fence};
+use reenact_store::event::RunEnd;
+use tokio::{net::TcpListener, sync::Semaphore};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use url::Url;
+
+use self::{
+    defaults::Defaults,
+    entrance::Entrance,
+    library::Library,
+    visitors::{Caller, Visitors},
+};
+use crate::{
+    cache::Cache,
+    settings::{Settings, values},
+};
+
+/// How long sandboxes and jobs have to end in good order.
+const CLOSING_BOUND: Duration = Duration::from_secs(20);
+/// How long replies that are under way have after that.
+const LINGER: Duration = Duration::from_secs(1);
+/// The future of a whole session is large.
+const WORKER_STACK_BYTES: usize = 16 << 20;
+
+#[derive(Default, clap::Args)]
+pub struct GuardArgs {
+    /// The origin under which visitors reach the server, such as through a reverse proxy (repeatable)
+    #[arg(long, value_name = "ORIGIN")]
+    public_url: Vec<String>,
+    /// Beyond loopback, let sandboxes reach this private host, or a network such as 10.1.0.0/16 (repeatable)
+    #[arg(long, value_name = "HOST")]
+    allow_private: Vec<String>,
+    /// The most sandboxes at once [default: 8]
+    #[arg(long, value_name = "N")]
+    max_sandboxes: Option<String>,
+    /// The most sandboxes at once for one visitor. It does not bind the operator [default: 4]
+    #[arg(long, value_name = "N")]
+    max_visitor_sandboxes: Option<String>,
+    /// Close a sandbox that has had no task and no input for this long [default: 1800]
+    #[arg(long, value_name = "SECONDS")]
+    idle_timeout: Option<String>,
+}
+
+pub struct Options {
+    pub log: PathBuf,
+    pub defaults: DefaultArgs,
+    pub guards: GuardArgs,
+    /// Whether anyone but the operator may open a sandbox.
+    pub takes_visitors: bool,
+}
+
+pub struct Server {
+    app: Arc<App>,
+    listener: TcpListener,
+    address: SocketAddr,
+    _closed_to_sandboxes: ClosedPort,
+}
+
+/// What all requests share.
+struct App {
+    entrance: Entrance,
+    defaults: Defaults,
+    limits: api::Limits,
+    takes_visitors: bool,
+    visitors: Visitors,
+    library: Library,
+    inspection: inspect::Memory,
+    sandbox_slots: Arc<Semaphore>,
+    job_slots: jobs::Slots,
+    workers: TaskTracker,
+    /// Cancelled when no more work is taken,
+    closing: CancellationToken,
+    /// and this when all work has ended.
+    closed: CancellationToken,
+}
+
+impl Server {
+    pub async fn new(listener: TcpListener, options: Options, settings: &Settings) -> Result<Self> {
+        let (address, guards) = (listener.local_addr()?, &options.guards);
+        let public_urls = settings.list("public_url", &guards.public_url, values::origin)?;
+        let mut fence = Fence::default();
+        fence.closes_private = !address.ip().is_loopback() || !public_urls.is_empty();
+        fence.closed_origins.clone_from(&public_urls);
+        for entry in settings.list("allow_private", &guards.allow_private, |entry| Ok(entry.to_owned()))? {
+            fence.allow_private(&entry).context("--allow-private is not valid")?;
+        }
+        let count = |key, flag: &Option<String>| settings.get(key, flag.as_deref(), values::count);
+        let limits = api::Limits {
+            sandboxes: count("max_sandboxes", &guards.max_sandboxes)?.unwrap_or(8),
+            sandboxes_per_visitor: count("max_visitor_sandboxes", &guards.max_visitor_sandboxes)?.unwrap_or(4),
+            idle_seconds: count("idle_timeout", &guards.idle_timeout)?.unwrap_or(1800),
+            message_chars: live::MAX_MESSAGE_CHARS,
+            text_chars: live::MAX_TEXT_CHARS,
+        };
+        let library = Library::new(options.log, Cache::locate(settings)?, settings.prices().clone());
+        library.log()?;
+        let closed_port = fence.close_port(address.port());
+        let app = App {
+            entrance: Entrance::new(address, public_urls),
+            defaults: Defaults::resolve(options.defaults, settings, fence).await?,
+            sandbox_slots: Arc::new(Semaphore::new(limits.sandboxes as usize)),
+            limits,
+            takes_visitors: options.takes_visitors,
+            visitors: Visitors::default(),
+            library,
+            inspection: inspect::Memory::default(),
+            job_slots: jobs::Slots::default(),
+            workers: TaskTracker::new(),
+            closing: CancellationToken::new(),
+            closed: CancellationToken::new(),
+        };
+        Ok(Self { app: Arc::new(app), listener, address, _closed_to_sandboxes: closed_port })
+    }
+
+    /// Where a browser on this machine finds it.
+    pub fn origin(&self) -> String {
+        let ip = if self.address.ip().is_unspecified() { IpAddr::V4(Ipv4Addr::LOCALHOST) } else { self.address.ip() };
+        format!("http://{}", SocketAddr::new(ip, self.address.port()))
+    }
+
+    pub fn operator_link(&self, path: &str) -> Result<Url> {
+        let mut link = Url::parse(&self.origin())?.join(path)?;
+        link.query_pairs_mut().append_pair("token", &self.app.entrance.token);
+        Ok(link)
+    }
+
+    pub fn is_beyond_loopback(&self) -> bool {
+        !self.address.ip().is_loopback()
+    }
+
+    /// The model that new chats get, or why they get none.
+    pub fn model(&self) -> Result<String, &str> {
+        let defaults = &self.app.defaults;
+        defaults.models.first().map(ToString::to_string).ok_or(defaults.why_no_model.as_deref().unwrap_or_default())
+    }
+
+    /// Serves until `stop` is cancelled, and then archives every sandbox.
+    pub async fn run(self, stop: &CancellationToken) -> Result<()> {
+        let app = self.app;
+        let listener = self.listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+        let serving = axum::serve(listener, routes(&app)).with_graceful_shutdown(app.closed.clone().cancelled_owned());
+        let ending = async {
+            stop.cancelled().await;
+            app.closing.cancel();
+            app.library.close();
+            app.visitors.sandboxes().iter().for_each(|sandbox| sandbox.end(RunEnd::Interrupted));
+            app.workers.close();
+            let _ = tokio::time::timeout(CLOSING_BOUND, app.workers.wait()).await;
+            app.closed.cancel();
+            tokio::time::sleep(LINGER).await;
+        };
+        tokio::select! {
+            served = serving => served.context("the server failed"),
+            () = ending => Ok(()),
+        }
+    }
+}
+
+impl App {
+    /// Gives `work` a thread of its own, as it decodes frames and waits for the log between its awaits.
+    fn spawn_worker(&self, work: impl AsyncFnOnce() + Send + 'static) -> refusal::Reply<()> {
+        let (runtime, tracked) = (tokio::runtime::Handle::current(), self.workers.token());
+        if self.closing.is_cancelled() {
+            return Err(refusal::Refusal::new(axum::http::StatusCode::SERVICE_UNAVAILABLE, "The server is stopping."));
+        }
+        std::thread::Builder::new().stack_size(WORKER_STACK_BYTES).spawn(move || {
+            runtime.block_on(work());
+            drop(tracked);
+        })?;
+        Ok(())
+    }
+
+    fn sandbox_kinds(&self, caller: &Caller) -> Vec<api::SandboxKind> {
+        if caller.is_operator || self.takes_visitors { vec![api::SandboxKind::Browser] } else { Vec::new() }
+    }
+}
+
+fn routes(app: &Arc<App>) -> Router {
+    let api = Router::new().route("/info", get(info)).route("/events", get(events::listen));
+    Router::new()
+        .nest("/api", api.merge(live::routes()).merge(inspect::routes()).merge(jobs::routes()))
+        .fallback(assets::serve)
+        .layer(DefaultBodyLimit::max(refusal::MAX_BODY_BYTES))
+        .layer(middleware::from_fn_with_state(app.clone(), entrance::admit))
+        .with_state(app.clone())
+}
+
+async fn info(State(app): State<Arc<App>>, caller: Caller) -> Json<api::Info> {
+    let mut limits = app.limits.clone();
+    limits.sandboxes_per_visitor = live::allowance(&app, &caller);
+    Json(api::Info {
+        version: env!("CARGO_PKG_VERSION").into(),
+        operator: caller.is_operator,
+        kinds: app.sandbox_kinds(&caller),
+        agents: app.defaults.models.iter().map(live::agent_choice).collect(),
+        no_agent_reason: app.defaults.why_no_model.clone(),
+        start_url: app.defaults.url.to_string(),
+        limits,
+    })
+}
+
+/// One sandbox's panic must not take the others with it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
