@@ -106,7 +106,11 @@ pub fn notice(notice: &Notice) -> Option<String> {
         Notice::Unanswered { what } => format!("the recorded site has no answer to {}", self::url(what)),
         Notice::Unsettled { cause } => format!("the page did not settle: {}", message(cause)),
         Notice::Diverged { expected } => format!("the replay waited in vain for {}", message(expected)),
-        Notice::Cancelled { .. } | Notice::SocketSent { .. } | Notice::PasswordTyped { .. } | Notice::GpuUsed => {
+        Notice::Cancelled { .. }
+        | Notice::SocketSent { .. }
+        | Notice::PasswordTyped { .. }
+        | Notice::GpuUsed
+        | Notice::TimeoutsLeft { .. } => {
             return None;
         }
     })

@@ -36,6 +36,11 @@ pub trait Expected: Send + Sync + Debug {
     /// Whether the step waits for the answer to this request, however slow.
     fn awaits(&self, request: &Request) -> bool;
 
+    /// The delays of the timeouts that the recording got there without.
+    fn timeouts_left(&self) -> &[u32] {
+        &[]
+    }
+
     /// How long a quiet page is given to get there.
     fn patience(&self) -> Duration;
 

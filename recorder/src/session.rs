@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use reenact_store::{
     Frame, Pixels, RunWriter,
-    event::{Action, Event, Outcome, Rect, Target, TaskEnd},
+    event::{Action, Checking, Event, Outcome, Rect, Target, TaskEnd},
 };
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -212,6 +212,12 @@ async fn take_step(
         log.append(Event::CallError(cause));
     }
 
+    if let Action::Drag { path, .. } = &action
+        && let Some(&end) = path.last()
+        && let Some(under) = computer.target_at(end).await?
+    {
+        log.append(Event::Checking(Checking::DragEnd(under)));
+    }
     variables.log(Event::Action { step: index, action: action.clone(), target: target.clone() }, &placeholders, log);
     log.commit().await?;
     let mut performed = computer.perform(&action, settle).await;

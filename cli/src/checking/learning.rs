@@ -38,7 +38,7 @@ impl Checking {
                 for (plan, own) in self.plans.iter().zip(&mut progress).filter(|(_, own)| is_open(own)) {
                     let mut plan = plan.signed_in(state.as_ref());
                     (plan.options.surveys, plan.options.frames_dir) = (true, None);
-                    // Noise never goes away, and waiting for that would let toasts expire and look like more of it.
+                    // Noise never goes away, so there is no use in waiting for that.
                     plan.options.patience = Duration::ZERO;
                     plan.use_rules(&[known, &learnt].concat())?;
                     let Some(checked) = plan.check(interrupts).await? else { return Ok(()) };

@@ -41,6 +41,9 @@ impl Browser {
                 self.refresh_starters();
                 return self.operate_everywhere(&Operation::Settle).await.map(|()| true);
             }
+            Input::HoldTimeouts { delays_ms: delays } => {
+                return self.operate_everywhere(&Operation::HoldTimeouts { delays }).await.map(|()| true);
+            }
             Input::Files { files } => return self.choose_files(&files).await.map(|()| true),
             Input::Approach(action) => return Box::pin(self.act(&action)).await.map(|_| true),
             Input::RealmStarted { realm } => {
@@ -53,7 +56,12 @@ impl Browser {
                 return self.settle_documents().await.map(|()| true);
             }
             Input::Reached { realm, milestones } => (realm, Operation::Reach { milestones, patience }),
-            _ => return Ok(true),
+            Input::Response { .. }
+            | Input::StreamStart { .. }
+            | Input::Chunk { .. }
+            | Input::StreamEnd { .. }
+            | Input::Failure { .. }
+            | Input::Socket { .. } => unreachable!("it belongs to an exchange"),
         };
         let Some(id) = self.realms.named(&realm).map(|realm| realm.id.clone()) else { return Ok(true) };
         if let Operation::Reach { milestones, .. } = operation {

@@ -3,7 +3,7 @@
 use chromiumoxide::cdp::{browser_protocol::dom::DescribeNodeParams, js_protocol::runtime::EvaluateParams};
 use reenact_store::{
     Blob, Frame,
-    event::{Action, Notice, Observation, Point, Target},
+    event::{Action, Event, Notice, Observation, Point, Target},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -81,6 +81,10 @@ impl Browser {
         let mut readings: Vec<Reading> = Vec::new();
         for (realm, call) in documents.iter().zip(calls) {
             readings.extend(self.returned(realm, call).await?);
+        }
+        let delays_ms: Vec<_> = readings.iter().flat_map(|reading| &reading.timeouts_left).copied().collect();
+        if !delays_ms.is_empty() {
+            self.log.append(Event::Notice(Notice::TimeoutsLeft { delays_ms }));
         }
         let frame = self.capture(expected).await?;
         let observation = match self.last_observation.take() {

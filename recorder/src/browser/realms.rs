@@ -116,11 +116,11 @@ impl Realms {
     }
 
     /// Moves a realm to the end of the started ones.
-    pub fn start(&mut self, name: &str) -> Option<RealmId> {
-        let realm = self.all.remove(self.all.iter().position(|realm| realm.name == name)?);
-        let id = realm.id.clone();
-        self.all.push(Realm { started: true, ..realm });
-        Some(id)
+    pub fn start(&mut self, name: &str) {
+        if let Some(index) = self.all.iter().position(|realm| realm.name == name) {
+            let realm = self.all.remove(index);
+            self.all.push(Realm { started: true, ..realm });
+        }
     }
 
     pub fn on_context_created(&mut self, session: &str, ContextCreated { context }: ContextCreated) {
@@ -195,7 +195,9 @@ impl Browser {
     }
 
     pub(super) fn update_realm(&mut self, id: &RealmId, change: impl FnOnce(&mut Realm)) {
-        self.realms.all.iter_mut().filter(|realm| realm.id == *id).take(1).next().map(change);
+        if let Some(realm) = self.realms.all.iter_mut().find(|realm| realm.id == *id) {
+            change(realm);
+        }
     }
 
     fn is_responsive(&self, id: &RealmId) -> bool {

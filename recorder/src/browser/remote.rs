@@ -2,21 +2,18 @@
 //!
 //! The run gets a context of its own, which goes when the socket closes, and is shown no other context's pages.
 
-use std::collections::HashMap;
-
-use chromiumoxide::{
-    conn::Connection,
-    types::{self, CallId, EventMessage, Method, MethodId},
+use futures::{SinkExt, StreamExt};
+use serde_json::{Value, json};
+use tokio::{net::TcpStream, sync::mpsc, time::timeout};
+use tokio_tungstenite::{
+    MaybeTlsStream, WebSocketStream, connect_async_with_config,
+    tungstenite::{self, protocol::WebSocketConfig},
 };
-use futures::StreamExt;
-use serde::Deserialize;
-use serde_json::{Value, json, value::to_raw_value};
-use tokio::{sync::mpsc, time::timeout};
 use url::Url;
 
 use super::{
     BrowserOptions,
-    cdp::{Message, Pipe, Refusal},
+    cdp::{self, BROWSER, Message, Pipe},
     messages::RESPONSE_BOUND,
 };
 use crate::{Error, Result};
@@ -25,35 +22,14 @@ use crate::{Error, Result};
 const FOR_ONE_CONTEXT: [&str; 4] =
     ["Storage.getCookies", "Storage.setCookies", "Browser.setDownloadBehavior", "Browser.setPermission"];
 const IDLE_PAGES: [&str; 3] = ["about:blank", "chrome://newtab/", "chrome://new-tab-page/"];
-
-/// An event, or a call on its way out.
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Envelope {
-    id: Option<u64>,
-    method: String,
-    session_id: Option<String>,
-    #[serde(default)]
-    params: Value,
-}
-
-impl Method for Envelope {
-    fn identifier(&self) -> MethodId {
-        self.method.clone().into()
-    }
-}
-
-impl EventMessage for Envelope {
-    fn session_id(&self) -> Option<&str> {
-        self.session_id.as_deref()
-    }
-}
+/// That of this module's own calls. The run counts its calls from 1.
+const OWN_CALL: u64 = 0;
+/// Room for the largest body that a run keeps, in base64.
+const MAX_MESSAGE_BYTES: usize = 256 << 20;
 
 struct Remote {
-    connection: Connection<Envelope>,
+    socket: WebSocketStream<MaybeTlsStream<TcpStream>>,
     context: Value,
-    /// The run's own id for each call that awaits its reply.
-    calls: HashMap<CallId, u64>,
 }
 
 /// The address may hold a token, so no error repeats it.
@@ -79,9 +55,14 @@ pub async fn connect(address: &Url, options: &BrowserOptions) -> Result<Pipe> {
 
 impl Remote {
     async fn open(address: &Url) -> std::result::Result<Self, String> {
-        let socket = if address.scheme() == "ws" { address.clone() } else { socket_of(address).await? };
-        let connection = Connection::connect(socket).await.map_err(|error| error.to_string())?;
-        let mut remote = Self { connection, context: Value::Null, calls: HashMap::new() };
+        let address = if address.scheme().starts_with("ws") { address.clone() } else { socket_of(address).await? };
+        let limits = WebSocketConfig::default().max_message_size(Some(MAX_MESSAGE_BYTES)).max_frame_size(None);
+        let connected = connect_async_with_config(address.as_str(), Some(limits), true).await;
+        let (socket, _) = connected.map_err(|error| match error {
+            tungstenite::Error::Url(_) => "it takes no connection".to_owned(),
+            error => error.to_string(),
+        })?;
+        let mut remote = Self { socket, context: Value::Null };
         // Interception covers the whole browser, and would take other pages' requests into the run.
         let targets = remote.ask("Target.getTargets", json!({})).await?;
         let is_busy = |target: &Value| target["type"] == "page" && !IDLE_PAGES.iter().any(|url| target["url"] == *url);
@@ -95,17 +76,26 @@ impl Remote {
         Ok(remote)
     }
 
-    fn submit(&mut self, method: &str, session: Option<String>, params: Value) -> Option<CallId> {
-        self.connection.submit_command(method.to_owned().into(), session.map(Into::into), params).ok()
+    /// A closed socket shows on the incoming side.
+    async fn send(&mut self, call: Value) {
+        let _ = self.socket.send(call.to_string().into()).await;
+    }
+
+    async fn receive(&mut self) -> Option<Message> {
+        loop {
+            let tungstenite::Message::Text(text) = self.socket.next().await?.ok()? else { continue };
+            match serde_json::from_str(&text) {
+                Ok(message) => return Some(message),
+                Err(error) => tracing::warn!("unreadable message from the browser: {error}"),
+            }
+        }
     }
 
     async fn ask(&mut self, method: &str, params: Value) -> std::result::Result<Value, String> {
-        let call = self.submit(method, None, params);
-        while let Some(message) = self.connection.next().await {
-            if let types::Message::Response(reply) = message.map_err(|error| error.to_string())?
-                && Some(reply.id) == call
-            {
-                return reply.result.ok_or_else(|| format!("it refused {method}"));
+        self.send(json!({ "id": OWN_CALL, "method": method, "params": params })).await;
+        while let Some(message) = self.receive().await {
+            if message.id == Some(OWN_CALL) {
+                return payload(&message).ok_or_else(|| format!("it refused {method}"));
             }
         }
         Err("it closed the connection".into())
@@ -116,63 +106,48 @@ impl Remote {
         loop {
             tokio::select! {
                 bytes = to_write.recv() => match bytes {
-                    Some(bytes) => self.pass_out(&bytes),
+                    Some(bytes) => self.pass_out(&bytes).await,
                     None => return,
                 },
-                message = self.connection.next() => match message {
-                    Some(Ok(message)) => drop(self.pass_in(message).map(|message| was_read.send(message))),
-                    Some(Err(chromiumoxide::error::CdpError::Ws(_))) | None => return,
-                    Some(Err(_)) => tracing::warn!("unreadable message from the browser"),
+                message = self.receive() => match message {
+                    Some(message) => drop(self.pass_in(message).await.map(|message| was_read.send(message))),
+                    None => return,
                 },
             }
         }
     }
 
-    fn pass_out(&mut self, bytes: &[u8]) {
-        let Ok(mut call) = serde_json::from_slice::<Envelope>(bytes.strip_suffix(&[0]).unwrap_or(bytes)) else {
-            return;
-        };
-        if FOR_ONE_CONTEXT.contains(&call.method.as_str()) {
-            call.params["browserContextId"] = self.context.clone();
+    async fn pass_out(&mut self, bytes: &[u8]) {
+        let Ok(mut call) = serde_json::from_slice::<Value>(bytes.strip_suffix(&[0]).unwrap_or(bytes)) else { return };
+        if FOR_ONE_CONTEXT.iter().any(|method| call["method"] == *method) {
+            call["params"]["browserContextId"] = self.context.clone();
         }
-        if call.method == "Browser.setDownloadBehavior" {
-            call.params["behavior"] = "deny".into();
+        if call["method"] == "Browser.setDownloadBehavior" {
+            call["params"]["behavior"] = "deny".into();
         }
-        let sent = self.submit(&call.method, call.session_id, call.params);
-        self.calls.extend(sent.zip(call.id));
+        self.send(call).await;
     }
 
-    fn pass_in(&mut self, message: types::Message<Envelope>) -> Option<Message> {
-        let event = match message {
-            types::Message::Event(event) => event,
-            types::Message::Response(reply) => {
-                return Some(Message {
-                    id: Some(self.calls.remove(&reply.id)?),
-                    session_id: String::new(),
-                    method: String::new(),
-                    result: to_raw_value(&reply.result).ok(),
-                    error: reply.error.map(|error| Refusal { message: error.message }),
-                });
-            }
-        };
-        if event.method == "Target.attachedToTarget" && event.session_id.is_none() {
-            let session = event.params["sessionId"].as_str().map(str::to_owned);
-            if event.params["targetInfo"]["browserContextId"] != self.context {
-                self.submit("Runtime.runIfWaitingForDebugger", session, json!({}));
-                return None;
-            }
-            // A browser that reenact launches has a flag for this.
-            self.submit("Emulation.setScrollbarsHidden", session, json!({ "hidden": true }));
+    async fn pass_in(&mut self, message: Message) -> Option<Message> {
+        if message.method != "Target.attachedToTarget" || message.session_id != BROWSER {
+            return Some(message);
         }
-        let session_id = event.session_id.unwrap_or_default();
-        Some(Message {
-            id: None,
-            session_id,
-            method: event.method,
-            result: to_raw_value(&event.params).ok(),
-            error: None,
-        })
+        let attached = payload(&message)?;
+        let is_own = attached["targetInfo"]["browserContextId"] == self.context;
+        let (method, params) = if is_own {
+            // A browser that reenact launches has a flag for this.
+            ("Emulation.setScrollbarsHidden", json!({ "hidden": true }))
+        } else {
+            ("Runtime.runIfWaitingForDebugger", json!({}))
+        };
+        self.send(json!({ "id": OWN_CALL, "sessionId": attached["sessionId"], "method": method, "params": params }))
+            .await;
+        is_own.then_some(message)
     }
+}
+
+fn payload(message: &Message) -> Option<Value> {
+    cdp::parse(message.result.as_ref()?.get()).ok()
 }
 
 /// A browser names its socket by the address that it listens on, which need not be the one that reaches it.
@@ -185,6 +160,7 @@ async fn socket_of(address: &Url) -> std::result::Result<Url, String> {
         ask.await.map_err(|error| format!("it is not a DevTools address that answers ({})", error.without_url()))?;
     let named = version["webSocketDebuggerUrl"].as_str().and_then(|socket| Url::parse(socket).ok());
     url.set_path(named.ok_or("it names no DevTools socket")?.path());
-    url.set_scheme("ws").map_err(|()| "it is not an http:// address")?;
+    let scheme = if address.scheme() == "https" { "wss" } else { "ws" };
+    url.set_scheme(scheme).map_err(|()| "it is not an http:// or https:// address")?;
     Ok(url)
 }

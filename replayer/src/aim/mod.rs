@@ -27,6 +27,8 @@ const TEXT_FIELDS: [&str; 3] = ["textbox", "searchbox", "spinbutton"];
 pub(crate) struct Repeat {
     action: Action,
     wanted: Option<Wanted>,
+    /// What a drag ended on, unless that is what it began on.
+    drag_end: Option<Wanted>,
     lens: Arc<Lens>,
     heals: bool,
     has_approached: bool,
@@ -56,14 +58,30 @@ impl Repeat {
         lens: Arc<Lens>,
         heals: bool,
     ) -> Self {
-        let wanted = step.target.clone().map(|target| {
+        let want = |target: Target| {
             let target = seen_through(&lens, Eye::Left, target);
             let line = format!("{} {}", target.role, serde_json::Value::from(target.name.as_str()));
             let namesakes = controls.lines().filter(|control| control.starts_with(&line)).count();
             Wanted { target, namesakes, is_page_unchanged }
+        };
+        let drag_end = step.before.iter().find_map(|entry| match &entry.event {
+            Event::Checking(Checking::DragEnd(end)) if step.target.as_ref() != Some(end) => Some(want(end.clone())),
+            _ => None,
         });
+        let wanted = step.target.clone().map(want);
         let (lead, patience) = (Vec::new(), Duration::ZERO);
-        Self { action, wanted, lens, heals, has_approached: false, is_offline: false, lead, patience, refusal: None }
+        Self {
+            action,
+            wanted,
+            drag_end,
+            lens,
+            heals,
+            has_approached: false,
+            is_offline: false,
+            lead,
+            patience,
+            refusal: None,
+        }
     }
 
     /// Whether the action does no harm on the wrong element.
@@ -77,6 +95,11 @@ impl Repeat {
             None => computer.focused_target().await?,
         };
         Ok(found.map(|target| seen_through(&self.lens, Eye::Right, target)))
+    }
+
+    async fn like(&self, computer: &mut dyn Computer, wanted: &Wanted) -> Result<Vec<Control>> {
+        let seen = |found: Control| Control { target: seen_through(&self.lens, Eye::Right, found.target), ..found };
+        Ok(computer.elements_like(&wanted.target).await?.into_iter().map(seen).collect())
     }
 
     async fn look(&self, computer: &mut dyn Computer) -> Result<Finding> {
@@ -97,10 +120,7 @@ impl Repeat {
         if under.as_ref().is_some_and(|under| wanted.is_plainly(under)) {
             return Ok(as_recorded);
         }
-        let mut like = computer.elements_like(&wanted.target).await?;
-        like.iter_mut()
-            .for_each(|found| found.target = seen_through(&self.lens, Eye::Right, std::mem::take(&mut found.target)));
-        let found = match wanted.choose(like, under.as_ref()) {
+        let found = match wanted.choose(self.like(computer, wanted).await?, under.as_ref()) {
             Ok(found) => found,
             Err(cause) => return Ok(Finding::Lost(cause)),
         };
@@ -133,6 +153,35 @@ impl Repeat {
             }
         }
         Ok(found.scroll.map_or_else(|| Finding::Lost(format!("{name} is covered by something else")), Finding::Needs))
+    }
+
+    /// Bends a drag that starts in the right place, so that it ends in the right place too.
+    async fn aim_drag_end(
+        &self,
+        computer: &mut dyn Computer,
+        mut action: Action,
+    ) -> Result<std::result::Result<Action, String>> {
+        let (Some(wanted), Action::Drag { path: recorded, .. }, Action::Drag { path, .. }) =
+            (&self.drag_end, &self.action, &mut action)
+        else {
+            return Ok(Ok(action));
+        };
+        let (Some(&recorded_end), Some(&end)) = (recorded.last(), path.last()) else { return Ok(Ok(action)) };
+        let under = self.under(computer, Some(end)).await?;
+        if under.as_ref().is_some_and(|under| wanted.is_plainly(under)) {
+            return Ok(Ok(action));
+        }
+        let found = match wanted.choose(self.like(computer, wanted).await?, under.as_ref()) {
+            Ok(found) if under.as_ref() == Some(&found.target) => return Ok(Ok(action)),
+            Ok(found) => found.target,
+            Err(cause) => return Ok(Err(format!("the drag has nowhere to end: {cause}"))),
+        };
+        let to = at_same_offset(recorded_end, wanted.target.bounds, found.bounds);
+        if !self.heals || self.under(computer, Some(to)).await?.as_ref() != Some(&found) {
+            return Ok(Err(format!("the drag would not end on {}", describe::target(&wanted.target))));
+        }
+        bend(path, to);
+        Ok(Ok(action))
     }
 
     async fn go_to_target(&mut self, computer: &mut dyn Computer) -> Result<()> {
@@ -176,7 +225,10 @@ impl Aim for Repeat {
             self.go_to_target(computer).await?;
         }
         let action = match self.look(computer).await? {
-            Finding::Ready(action) => action,
+            Finding::Ready(action) => match self.aim_drag_end(computer, action).await? {
+                Ok(action) => action,
+                refused => return Ok(refused),
+            },
             _ if self.is_harmless() => self.action.clone(),
             Finding::Lost(cause) => return Ok(Err(cause)),
             Finding::Needs(_) => return Ok(Err("its target could not be brought into view or into focus".into())),
@@ -214,6 +266,17 @@ fn at_same_offset(point: Point, old: Rect, new: Rect) -> Point {
     Point {
         x: along(point.x, old.x, old.width, new.x, new.width),
         y: along(point.y, old.y, old.height, new.y, new.height),
+    }
+}
+
+/// Moves the last point to `end`, and each of the others by its share of the way.
+fn bend(path: &mut [Point], end: Point) {
+    let Some(&last) = path.last() else { return };
+    let segments = (path.len() as i64 - 1).max(1);
+    for (index, point) in (0..).zip(path) {
+        let share = |from: i32, to: i32| ((i64::from(to) - i64::from(from)) * index / segments) as i32;
+        point.x = point.x.saturating_add(share(last.x, end.x));
+        point.y = point.y.saturating_add(share(last.y, end.y));
     }
 }
 

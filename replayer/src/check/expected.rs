@@ -44,6 +44,7 @@ pub(super) struct State {
     /// The URL, the text and the controls through the lens.
     pub words: [String; 3],
     writes: Vec<Address>,
+    timeouts_left: Vec<u32>,
 }
 
 #[derive(Debug)]
@@ -71,7 +72,12 @@ impl Script {
             let ended: HashSet<_> = step.inputs().filter_map(|input| input.exchange()).chain(cancelled).collect();
             let outlived = step.requests().filter(|request| !ended.contains(&request.exchange));
             script.unawaited.extend(outlived.map(|request| address(request, Eye::Left, &script.lens)));
+            let timeouts_left = step.notices().find_map(|notice| match notice {
+                Notice::TimeoutsLeft { delays_ms } => Some(delays_ms.clone()),
+                _ => None,
+            });
             script.states.push(State {
+                timeouts_left: timeouts_left.unwrap_or_default(),
                 frame: seen.frame.clone(),
                 words: script.words(Eye::Left, &seen.url, &text, &controls),
                 shown: [text, controls],
@@ -147,6 +153,10 @@ impl Expected for Expectation {
         let Script { lens, states, unawaited, .. } = &*self.script;
         let is_drained = self.step + 1 == states.len() && changes_state(request);
         !lens.ignore.drops(&request.url) && (is_drained || !unawaited.contains(&address(request, Eye::Right, lens)))
+    }
+
+    fn timeouts_left(&self) -> &[u32] {
+        &self.script.states[self.step].timeouts_left
     }
 
     fn patience(&self) -> Duration {

@@ -75,6 +75,7 @@ fn classify<'a>(notice: &'a Notice, eye: Eye, lens: &Lens) -> Option<(Group, Ite
         | Notice::SocketSent { .. }
         | Notice::PasswordTyped { .. }
         | Notice::GpuUsed
+        | Notice::TimeoutsLeft { .. }
         | Notice::Uncontrolled { .. }
         | Notice::Unsettled { .. } => return None,
     };

@@ -1,8 +1,8 @@
-//! What a run notes when it repeats another, or fills in placeholders.
+//! What a run notes in order to be repeated, when it repeats another, or when it fills in placeholders.
 
 use serde::{Deserialize, Serialize};
 
-use super::Rect;
+use super::{Rect, Target};
 
 /// These characters of the next action's text or URL stand for `{{name}}`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,8 @@ pub enum Checking {
     Masked(Masked),
     /// The id of a replay in the same log, which stands in for the parent's frames.
     Reference(String),
+    /// What was under the point at which the next action, a drag, ends.
+    DragEnd(Target),
 }
 
 /// What ignore rules and variables cover in the observation of `step`.

@@ -92,6 +92,10 @@ pub enum Notice {
     Unanswered {
         what: String,
     },
+    /// The step ended before any timeout with one of these delays had run, such as a toast's lifetime.
+    TimeoutsLeft {
+        delays_ms: Vec<u32>,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -121,6 +121,10 @@ pub enum Input {
     },
     /// A scroll or a click that brings the next action's target into view or into focus.
     Approach(Action),
+    /// Timeouts that were set with one of these delays stand still, until an empty list lets them go on.
+    HoldTimeouts {
+        delays_ms: Vec<u32>,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -106,6 +106,7 @@ impl Editor<'_> {
             Event::Checking(Checking::Masked(masked)) => {
                 masked.rest.iter_mut().flatten().for_each(|text| self.text(text, Place::Content))
             }
+            Event::Checking(Checking::DragEnd(target)) => self.target(target),
             Event::Placeholder(_) | Event::Checking(_) => {}
             Event::TaskEnded(_) | Event::RunEnded(_) | Event::Scrubbed(_) => {}
         }
@@ -180,6 +181,7 @@ impl Editor<'_> {
             }
             Input::Socket { event: SocketEvent::Error, .. }
             | Input::Approach(_)
+            | Input::HoldTimeouts { .. }
             | Input::Tick { .. }
             | Input::DateJump { .. }
             | Input::StreamEnd { .. }
@@ -216,6 +218,7 @@ impl Editor<'_> {
             | Notice::TabOpened
             | Notice::TabClosed
             | Notice::GpuUsed
+            | Notice::TimeoutsLeft { .. }
             | Notice::Cancelled { .. }
             | Notice::PasswordTyped { .. }
             | Notice::Uncontrolled { .. } => {}

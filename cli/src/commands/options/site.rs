@@ -33,7 +33,7 @@ impl SiteArgs {
 
 #[derive(clap::Args)]
 pub struct RemoteArgs {
-    /// Use the idle browser at this http:// or ws:// DevTools address in place of launching one
+    /// Use the idle browser at this http(s):// or ws(s):// DevTools address in place of launching one
     #[arg(long, value_name = "URL")]
     cdp_url: Option<String>,
 }
@@ -42,10 +42,7 @@ impl RemoteArgs {
     pub fn apply(&self, browser: BrowserOptions, settings: &Settings) -> Result<BrowserOptions> {
         let address = |text: &str| {
             let url = Url::parse(&reenact_recorder::address::complete(text))?;
-            ensure!(
-                ["http", "ws"].contains(&url.scheme()),
-                "use http://HOST:PORT or ws://; reach a browser behind TLS through a tunnel"
-            );
+            ensure!(["http", "https", "ws", "wss"].contains(&url.scheme()), "use an http, https, ws or wss address");
             Ok(url)
         };
         Ok(BrowserOptions { remote: settings.get("cdp_url", self.cdp_url.as_deref(), address)?, ..browser })

@@ -11,6 +11,7 @@ use tokio::{
 };
 
 use super::{SAVE, Team, origin};
+use crate::support::Output;
 
 #[tokio::test]
 async fn a_moved_run_leaves_its_old_origins_alone_and_sends_headers_to_one() {
@@ -129,7 +130,10 @@ async fn a_remote_browser_records_and_checks_and_refuses_what_it_cannot_enforce(
     let check = format!("check --cdp-url http://{}", socket.authority());
     assert!(["identical", "equivalent"].contains(&&*team.verdict(&check).await));
     team.deploy(&[("#333", "#555")]);
-    assert_eq!(team.verdict(&check).await, "changed");
+    let (port, certificate) = reenact_fixtures::site::tls_front(socket.port().unwrap()).await.unwrap();
+    let secure = format!("check --cdp-url wss://localhost:{port}{}", socket.path());
+    team.project.write("trusted.pem", certificate).run(&secure).await.exits(2).says("certificate");
+    Output::of(team.project.command(&secure).env("SSL_CERT_FILE", "trusted.pem")).await.exits(1).says("pixels");
     team.project.run(&format!("{check} --allow-host localhost")).await.exits(2).says("--allow-host cannot be enforced");
     team.project.run("replay").await.exits(0);
 }

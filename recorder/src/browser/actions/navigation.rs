@@ -42,26 +42,15 @@ pub struct RefreshScheduled {
     url: String,
 }
 
-/// Reads an address as an address bar would.
-fn parse_address(address: &str) -> Option<Url> {
-    let address = address.trim();
-    let is_bare_host =
-        |url: &Url| url.path().split('/').next().is_some_and(|port| port.parse::<u16>().is_ok()) && !url.has_host();
-    Url::parse(address).ok().filter(|url| !is_bare_host(url)).or_else(|| {
-        let guess = Url::parse(&format!("http://{address}")).ok()?;
-        let is_public = guess.port().is_none()
-            && guess.domain().is_some_and(|domain| domain.contains('.') && !domain.ends_with(".localhost"));
-        if is_public { Url::parse(&format!("https://{address}")).ok() } else { Some(guess) }
-    })
-}
-
 impl Browser {
     pub(in crate::browser) fn started_at(&self, scheme: &str) -> bool {
         self.options.start_url.as_ref().is_some_and(|start| start.scheme() == scheme)
     }
 
     pub(super) fn go_to(&mut self, address: &str) -> Result<Refusal> {
-        let Some(url) = parse_address(address) else { return Ok(Some(format!("{address:?} is not a URL"))) };
+        let Ok(url) = Url::parse(&crate::address::complete(address)) else {
+            return Ok(Some(format!("{address:?} is not a URL")));
+        };
         let first_scheme = self.devices.first_scheme.get_or_insert_with(|| url.scheme().into()).clone();
         let is_allowed = match url.scheme() {
             "http" | "https" => true,
@@ -135,25 +124,5 @@ impl Browser {
         self.tell(&self.active_session()?, &cdp_page::ReloadParams::default());
         self.tabs.expect_navigation();
         Ok(None)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::parse_address;
-
-    #[test]
-    fn addresses_read_as_in_an_address_bar() {
-        for (typed, meant) in [
-            ("example.com/cart", "https://example.com/cart"),
-            (" localhost:3000/a ", "http://localhost:3000/a"),
-            ("127.0.0.1:8000", "http://127.0.0.1:8000/"),
-            ("http://example.com", "http://example.com/"),
-            ("file:///etc/hosts", "file:///etc/hosts"),
-            ("about:blank", "about:blank"),
-        ] {
-            assert_eq!(parse_address(typed).unwrap().as_str(), meant);
-        }
-        assert_eq!(parse_address("not a url"), None);
     }
 }

@@ -56,6 +56,9 @@ async function perform(operation, moment) {
         if (!(await release(operation.source, operation.patience))) return false;
       }
       return true;
+    case 'holdTimeouts':
+      holdTimeouts(operation.delays);
+      return true;
     case 'reach':
       return progressUntil(() => progress.milestones >= operation.milestones, operation.patience);
     case 'chunk':
@@ -168,7 +171,7 @@ const control = {
   },
   async read() {
     if (runsCallbacks) await whenIdle();
-    return readDocument();
+    return { ...readDocument(), timeoutsLeft: timeoutsLeft() };
   },
   /** Resolves once the browser has drawn a frame by its own clock. @param {number} patience */
   nextFrame: (patience) =>

@@ -32,6 +32,9 @@ pub enum Operation {
         count: u32,
         patience: u128,
     },
+    HoldTimeouts {
+        delays: Vec<u32>,
+    },
     Reach {
         milestones: u32,
         patience: u128,
@@ -120,11 +123,13 @@ pub struct Status {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Reading {
     pub url: String,
     pub title: String,
     pub text: String,
     pub controls: String,
+    pub timeouts_left: Vec<u32>,
 }
 
 #[derive(Debug, Deserialize)]

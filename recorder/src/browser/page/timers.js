@@ -5,6 +5,7 @@ const NEAR_TIMEOUT_MS = 600;
 /** An interval this short drives an animation; a longer one is a clock or a poll. */
 const NEAR_INTERVAL_MS = 50;
 const IDLE_PERIOD_MS = 50;
+const MAX_TIMEOUTS_LEFT = 32;
 /** Timers that set each other off through messages escape the nesting clamp, and would never let a tick end. */
 const MAX_TIMERS_AT_ONCE = 10_000;
 
@@ -16,17 +17,46 @@ const timerQueue = [];
 const timersById = new Map();
 /** @type {Map<number, {callback: Function, cause: number}>} */
 const frameRequests = new Map();
+/** The delays of the far timeouts that have run. @type {Set<number>} */
+const delaysRun = new Set();
+/** Those that stand still, with the time that each has left. @type {Map<Timer, number>} */
+const heldTimeouts = new Map();
+/** @type {number[]} */
+let heldDelays = [];
 let lastTimerId = 0;
 let timerNesting = 0;
 
 /** @param {Timer} timer */
 function enqueue(timer) {
   timer.nesting = timerNesting + 1;
-  timer.due = clock.now + (timerNesting > 5 || timer.repeats ? Math.max(timer.delay, timerNesting > 5 ? 4 : 1) : timer.delay);
+  timersById.set(timer.id, timer);
+  schedule(timer, timerNesting > 5 || timer.repeats ? Math.max(timer.delay, timerNesting > 5 ? 4 : 1) : timer.delay);
+}
+
+/** @param {Timer} timer @param {number} dueIn */
+function schedule(timer, dueIn) {
+  if (!timer.repeats && heldDelays.includes(timer.delay)) {
+    heldTimeouts.set(timer, dueIn);
+    return;
+  }
+  timer.due = clock.now + dueIn;
   let at = timerQueue.length;
   while (at > 0 && timerQueue[at - 1].due > timer.due) at--;
   timerQueue.splice(at, 0, timer);
-  timersById.set(timer.id, timer);
+}
+
+/** @param {number[]} delays */
+function holdTimeouts(delays) {
+  const all = [...timerQueue.splice(0).map((timer) => /** @type {const} */ ([timer, timer.due - clock.now])), ...heldTimeouts];
+  heldTimeouts.clear();
+  heldDelays = delays;
+  for (const [timer, dueIn] of all) schedule(timer, dueIn);
+}
+
+/** The delays of the far timeouts that are still to run for the first time. One that has run before may be a poll. */
+function timeoutsLeft() {
+  const left = timerQueue.filter(({ delay, repeats }) => !repeats && delay > NEAR_TIMEOUT_MS && !delaysRun.has(delay));
+  return [...new Set(left.map(({ delay }) => delay))].slice(0, MAX_TIMEOUTS_LEFT);
 }
 
 /** @param {() => void} run @param {unknown} delay */
@@ -39,7 +69,7 @@ function startTimer(run, delay, repeats = false) {
 /** @param {unknown} id */
 function stopTimer(id) {
   const timer = timersById.get(Number(id));
-  if (timer) timerQueue.splice(timerQueue.lastIndexOf(timer), 1);
+  if (timer && !heldTimeouts.delete(timer)) timerQueue.splice(timerQueue.lastIndexOf(timer), 1);
   timersById.delete(Number(id));
 }
 
@@ -56,6 +86,7 @@ async function runTimers(until) {
     Object.assign(clock, { now: Math.max(clock.now, timer.due), cause: timer.cause, reads: 0 });
     timerNesting = timer.nesting;
     if (timer.repeats) enqueue(timer);
+    else if (timer.delay > NEAR_TIMEOUT_MS) delaysRun.add(timer.delay);
     invoke(timer.run, []);
     return true;
   };

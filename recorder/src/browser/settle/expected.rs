@@ -23,7 +23,7 @@ impl Browser {
     async fn await_state(&mut self, action: &Action, expected: &dyn Expected) -> Result<()> {
         self.settle_quietly(if let Action::Wait { ms } = action { *ms } else { 0 }).await?;
         let (began, mut quiet_at, patience) = (Instant::now(), self.moment.now, expected.patience());
-        let bound = ANSWER_PATIENCE.max(patience) + patience;
+        let (bound, mut holds_timeouts) = (ANSWER_PATIENCE.max(patience) + patience, false);
         while self.dialog.is_none() && began.elapsed() < bound {
             if self.network.unanswered().any(|request| expected.awaits(request)) {
                 self.wait_for_news(self.calls.news, Duration::from_millis(LOOK_EVERY_MS.into())).await?;
@@ -38,9 +38,18 @@ impl Browser {
             {
                 break;
             }
+            // Waiting must not use up what the recording still had, such as a toast that a later step clicks.
+            if !std::mem::replace(&mut holds_timeouts, true) {
+                self.hold_timeouts(expected.timeouts_left()).await?;
+                continue;
+            }
             self.settle_quietly(LOOK_EVERY_MS).await?;
         }
-        Ok(())
+        if holds_timeouts { self.hold_timeouts(&[]).await } else { Ok(()) }
+    }
+
+    async fn hold_timeouts(&mut self, delays_ms: &[u32]) -> Result<()> {
+        self.feed(Input::HoldTimeouts { delays_ms: delays_ms.to_vec() }, Duration::ZERO).await.map(drop)
     }
 
     fn may_change_within(&self, ms: u64) -> bool {

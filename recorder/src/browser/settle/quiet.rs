@@ -95,7 +95,12 @@ impl Browser {
                 self.keep_pace(&mut settling, seen, pause).await?;
                 settling.max_hold_until += self.moment.now - before;
             } else if self.calls.news == seen || settling.last_progress.elapsed() > PACED_TICK {
-                let Some(ms) = self.next_tick(&settling, start, wait_until) else { return Ok(()) };
+                let Some(ms) = self.next_tick(&settling, start, wait_until) else {
+                    if settling.began.elapsed() > RELEASE_BOUND && self.next_release().is_some() {
+                        self.notice(Notice::Unsettled { cause: "another thread kept sending messages".into() });
+                    }
+                    return Ok(());
+                };
                 self.tick(ms, &mut settling).await?;
             }
         }

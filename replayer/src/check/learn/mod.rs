@@ -2,7 +2,8 @@
 
 mod patterns;
 
-use patterns::generalise;
+use jiff::{Timestamp, civil::Date, tz::TimeZone};
+use patterns::{generalise, on_another_day};
 use reenact_recorder::Part;
 use reenact_store::event::Rect;
 
@@ -12,7 +13,7 @@ use crate::{Difference, Ignore, IgnoreRule, RequestSummary, Result, StepDiff, Un
 /// New rules, from a check that kept its surveys and from the one before it. Dates, numbers and ids are learnt from
 /// one check. Other words and pictures count as noise only if they also differ between the two.
 pub fn learn(checked: &Checked, earlier: Option<&Checked>) -> Result<Vec<IgnoreRule>> {
-    let mut lesson = Lesson(checked.ignore.clone());
+    let (mut lesson, days) = (Lesson(checked.ignore.clone()), days_of(checked));
     // What follows an error may be its effect.
     for step in checked.diff.steps.iter().take_while(|step| !step.differences.iter().any(is_fault)) {
         let index = step.index as usize;
@@ -27,6 +28,12 @@ pub fn learn(checked: &Checked, earlier: Option<&Checked>) -> Result<Vec<IgnoreR
         let parts = checked.surveys.get(index).map_or(&[][..], |survey| &survey.parts);
         for (old, new) in step.differences.iter().flat_map(line_pairs) {
             lesson.line(old, new, parts)?;
+        }
+        // Today's date is the same as in a recording from today, and will not be tomorrow.
+        for line in checked.surveys.get(index).into_iter().flat_map(|survey| survey.text.lines()) {
+            for tomorrows in days.iter().filter_map(|&today| on_another_day(line, today)) {
+                lesson.line(line, &tomorrows, parts)?;
+            }
         }
         let Some((earlier, before)) =
             earlier.zip(before).filter(|(_, before)| !before.differences.iter().any(is_fault))
@@ -47,6 +54,15 @@ pub fn learn(checked: &Checked, earlier: Option<&Checked>) -> Result<Vec<IgnoreR
         }
     }
     Ok(lesson.0.rules.split_off(checked.ignore.rules.len()))
+}
+
+/// The day of the check in the page's time zone, and in that of most servers.
+fn days_of(checked: &Checked) -> Vec<Date> {
+    let Some(setup) = &checked.sides[1].1.setup else { return Vec::new() };
+    let zones = TimeZone::get(&setup.timezone).into_iter().chain([TimeZone::UTC]);
+    zones
+        .filter_map(|zone| Some(Timestamp::from_millisecond(setup.start_unix_ms).ok()?.to_zoned_datetime(zone).date()))
+        .collect()
 }
 
 struct Lesson(Ignore);

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use jiff::civil::Date;
 use regex::Regex;
 
 use crate::diff::{BLANK, date_pattern};
@@ -40,6 +41,26 @@ pub(super) fn generalise(old: &str, new: &str) -> Option<Vec<String>> {
         }
     };
     (0..old.len()).filter(|&at| old[at] != new[at]).map(pattern).collect()
+}
+
+/// The line as it may read on another day, if it spells out `today`.
+pub(super) fn on_another_day(line: &str, today: Date) -> Option<String> {
+    let tokens = tokens(line);
+    let is_today = |token: &Token| token.is_date && spells(token.text, today);
+    let moved = tokens.iter().map(|token| if is_today(token) { "1999-12-31" } else { token.text });
+    tokens.iter().any(is_today).then(|| moved.collect())
+}
+
+/// In whatever order the day, the month and the year come.
+fn spells(date: &str, day: Date) -> bool {
+    let is_named = date.to_lowercase().contains(&day.strftime("%b").to_string().to_lowercase());
+    let mut wanted = vec![day.year(), day.day().into()];
+    wanted.extend((!is_named).then_some(i16::from(day.month())));
+    let numbers = date.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse::<i16>().ok());
+    let mut found: Vec<_> = numbers.take(wanted.len()).collect();
+    wanted.sort_unstable();
+    found.sort_unstable();
+    found == wanted
 }
 
 fn tokens(line: &str) -> Vec<Token<'_>> {
@@ -84,7 +105,18 @@ fn context<'a>(tokens: impl Iterator<Item = &'a str>) -> Option<Vec<String>> {
 
 #[cfg(test)]
 mod tests {
-    use super::generalise;
+    use super::{generalise, on_another_day};
+
+    #[test]
+    fn only_todays_date_is_expected_to_move() {
+        let today = jiff::civil::date(2027, 3, 4);
+        for line in ["Due 2027-03-04", "Due 3/4/2027", "Due Thursday, March 4th, 2027 at 9:35", "Due 4 Mar 2027"] {
+            assert_eq!(generalise(line, &on_another_day(line, today).unwrap()), Some(vec!["Due ({date})".into()]));
+        }
+        for line in ["Due 2027-03-05", "Due 4 April 2027 at 3:00", "Due 4 March 2026", "3 of 4 in 2027"] {
+            assert_eq!(on_another_day(line, today), None);
+        }
+    }
 
     #[test]
     fn what_varies_is_captured_with_the_words_before_it() {
