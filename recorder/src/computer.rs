@@ -92,6 +92,8 @@ pub struct Schedule {
     pub abandoned_before: Vec<(usize, ExchangeId)>,
     /// The same for `after`.
     pub abandoned_after: Vec<(usize, ExchangeId)>,
+    /// Whether no document was asked for or began, in this step or the next. None then needs to be told the time.
+    pub opens_no_document: bool,
     /// The recorded frame. It is only used to skip decoding a capture with the very same bytes.
     pub frame: Option<Frame>,
 }

@@ -78,6 +78,7 @@ impl Browser {
 impl Computer for Browser {
     async fn prepare(&mut self, step: u32, settle: &Settle) -> Result<()> {
         self.moment.step = step;
+        self.tabs.expects_no_document = matches!(settle, Settle::Schedule(schedule) if schedule.opens_no_document);
         match settle {
             Settle::Quiet | Settle::Until(_) => self.catch_up().await?,
             Settle::Schedule(schedule) => self.follow(&schedule.before, &schedule.abandoned_before).await?,

@@ -34,6 +34,7 @@ pub struct Tabs {
     pub build: String,
     /// Stays the active one, whatever opens meanwhile.
     pub kept: Option<SessionId>,
+    pub expects_no_document: bool,
     /// Oldest first.
     open: Vec<Tab>,
     workers: HashMap<SessionId, Worker>,
@@ -401,6 +402,7 @@ impl Browser {
     pub(super) async fn make_way_for_document(&mut self, frame: &str) -> Result<()> {
         let is_top = self.tabs.is_top_frame(frame);
         self.tabs.documents_delivered += 1;
+        self.tabs.expects_no_document = false;
         if !is_top {
             self.refresh_starters();
         }
@@ -415,7 +417,9 @@ impl Browser {
 
     /// Lets the next new document know the time, and gives it a name that no earlier one had.
     pub(super) fn refresh_starters(&mut self) {
-        self.refresh_starters_where(|browser, tab| !browser.is_navigating(&tab.session));
+        if !self.tabs.expects_no_document {
+            self.refresh_starters_where(|browser, tab| !browser.is_navigating(&tab.session));
+        }
     }
 
     fn refresh_starters_where(&mut self, applies: impl Fn(&Self, &Tab) -> bool) {

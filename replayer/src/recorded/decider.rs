@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use reenact_recorder::{Decider, Decision, Schedule, Settle, Step, Turn};
 use reenact_store::{
     Log, Run, RunStep,
-    event::{Action, Event, ExchangeId, Notice, TaskEnd},
+    event::{Action, Event, ExchangeId, Input, Notice, RequestKind, TaskEnd},
 };
 
 use crate::{aim::Repeat, events};
@@ -69,7 +69,9 @@ impl RecordedDecider {
 
     fn settle(&self, step: &RunStep) -> Settle {
         let frame = step.observation.as_ref().map(|observation| observation.frame.clone());
-        let mut schedule = Schedule { frame, ..Schedule::default() };
+        let mut nearby = self.run.steps.iter().skip(step.index as usize).take(2).flat_map(RunStep::entries);
+        let opens_no_document = !nearby.any(|entry| opens_document(&entry.event));
+        let mut schedule = Schedule { frame, opens_no_document, ..Schedule::default() };
         for (entries, inputs, abandoned) in [
             (&step.before, &mut schedule.before, &mut schedule.abandoned_before),
             (&step.after, &mut schedule.after, &mut schedule.abandoned_after),
@@ -89,6 +91,13 @@ impl RecordedDecider {
             }
         }
         Settle::Schedule(Box::new(schedule))
+    }
+}
+
+fn opens_document(event: &Event) -> bool {
+    match event {
+        Event::Request(request) => request.kind == RequestKind::Document,
+        event => matches!(event, Event::Input(Input::RealmStarted { .. })),
     }
 }
 

@@ -17,6 +17,8 @@ const APPLICATION_ID: i32 = i32::from_be_bytes(*b"rEnA");
 const FORMAT: i32 = 1;
 /// Small pages waste little in a log of one short run, and cost large rows only 4 bytes each.
 const PAGE_BYTES: u32 = 1024;
+/// For a log of results, which nobody keeps. Every page costs several system calls.
+const SCRATCH_PAGE_BYTES: u32 = 16 << 10;
 const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Returns the connection with the log's real path, which is where SQLite and other writers put their files.
@@ -136,7 +138,7 @@ fn connect(path: &Path, access: OpenFlags, options: &str) -> Result<Connection, 
 fn initialise(path: &Path, durable: bool) -> Result<(), Fault> {
     let db = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE, "")?;
     set_durable(&db, durable)?;
-    db.pragma_update(None, "page_size", PAGE_BYTES)?;
+    db.pragma_update(None, "page_size", if durable { PAGE_BYTES } else { SCRATCH_PAGE_BYTES })?;
     db.pragma_update(None, "auto_vacuum", "FULL")?;
     let transaction = super::write(&db)?;
     if db.query_row("SELECT count(*) = 0 FROM sqlite_schema", [], |row| row.get(0))? {

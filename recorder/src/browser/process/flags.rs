@@ -126,6 +126,8 @@ pub fn for_run(options: &BrowserOptions, setup: &BrowserSetup, kind: BrowserKind
         ("--ignore-certificate-errors", options.insecure),
         // Keeps cookies and storage off the disk. A full browser would open a second kind of window for it.
         ("--incognito", kind == BrowserKind::HeadlessShell),
+        // One process fewer to start, and every body crosses one boundary fewer.
+        ("--enable-features=NetworkServiceInProcess2", kind == BrowserKind::HeadlessShell),
     ];
     arguments.extend(conditional.into_iter().filter(|&(_, applies)| applies).map(|(flag, _)| flag.into()));
     if options.without_gpu && kind == BrowserKind::HeadlessShell {
