@@ -2,8 +2,10 @@ CARGO ?= cargo
 TOOLS := .ci/node_modules/.bin
 BENCH_PACKAGES := fixtures/bench/node_modules/.package-lock.json
 MCP_CLIENT := fixtures/mcp-client/node_modules/.package-lock.json
+WEB_PACKAGES := cli/web/node_modules/.package-lock.json
+TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: demo install test bench bench-check lint lint-rust lint-scripts
+.PHONY: demo install dev web test test-web bench bench-check bench-view lint lint-rust lint-scripts lint-bundle
 
 # The demo and the tests share one debug build.
 demo:
@@ -14,35 +16,55 @@ install:
 	@.ci/install-packages browser
 	$(CARGO) install --locked --path cli
 
+# The web app's server, and Vite in front of it on port 5173. Ctrl-C ends both.
+dev: $(WEB_PACKAGES)
+	@.ci/install-packages browser
+	$(CARGO) build --locked --bin reenact
+	@$(TARGET)/debug/reenact serve $(ARGS) & trap "kill $$! 2>/dev/null" EXIT INT; npm --prefix cli/web run dev
+
+# The bundle is committed, so that `cargo install` needs no Node.
+web: $(WEB_PACKAGES)
+	npm --prefix cli/web run build
+
 test: $(MCP_CLIENT)
 	@.ci/install-packages browser display node
 	$(CARGO) test --locked --workspace --no-fail-fast
+	@$(MAKE) --no-print-directory test-web
+
+# Drives the debug binary that `cargo test` has built.
+test-web: $(BENCH_PACKAGES)
+	REENACT="$(or $(REENACT),$(TARGET)/debug/reenact)" fixtures/bench/node_modules/.bin/playwright test --config fixtures/bench/web $(ARGS)
 
 # docs/benchmarks.md describes ARGS and REENACT.
-bench bench-check: $(BENCH_PACKAGES)
+bench bench-check bench-view: $(BENCH_PACKAGES)
 	@.ci/install-packages browser
 	$(if $(REENACT),,$(CARGO) build --locked --release -p reenact)
-	REENACT="$(or $(REENACT),$(or $(CARGO_TARGET_DIR),target)/release/reenact)" node fixtures/bench/$(if $(filter bench,$@),replay,check)/main.js $(ARGS)
+	REENACT="$(or $(REENACT),$(TARGET)/release/reenact)" node fixtures/bench/$(if $(filter bench,$@),replay,$(@:bench-%=%))/main.js $(ARGS)
 
-lint: lint-rust lint-scripts
+lint: lint-rust lint-scripts lint-bundle
 
 lint-rust:
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 
-lint-scripts: $(TOOLS)/tsc $(BENCH_PACKAGES) $(MCP_CLIENT)
+lint-scripts: $(TOOLS)/tsc $(BENCH_PACKAGES) $(MCP_CLIENT) $(WEB_PACKAGES)
 	@find . \( -name node_modules -o -name target -o -name .git \) -prune -o -name tsconfig.json -print | \
 	while read -r project; do \
 		echo "tsc $$project"; \
 		$(TOOLS)/tsc --project "$$project" --noEmit --strict --allowJs --checkJs || exit; \
 	done
-	$(TOOLS)/oxlint --config .ci/oxlint.json --deny-warnings .
+	$(TOOLS)/oxlint --config .ci/oxlint.json --deny-warnings --ignore-pattern cli/web/dist .
+
+lint-bundle: $(WEB_PACKAGES)
+	@fresh=$$(mktemp -d) && trap 'rm -r "$$fresh"' EXIT && \
+	npm --prefix cli/web run --silent build -- --outDir "$$fresh" --emptyOutDir --logLevel warn && \
+	{ diff -rq "$$fresh" cli/web/dist || { echo 'cli/web/dist is stale: run `make web` and commit it' >&2; exit 1; }; }
 
 $(TOOLS)/tsc: .ci/package-lock.json
 	@.ci/install-packages node
 	cd .ci && npm ci --ignore-scripts --no-audit --no-fund
 	@touch $@
 
-$(BENCH_PACKAGES) $(MCP_CLIENT): %/node_modules/.package-lock.json: %/package-lock.json
+$(BENCH_PACKAGES) $(MCP_CLIENT) $(WEB_PACKAGES): %/node_modules/.package-lock.json: %/package-lock.json
 	@.ci/install-packages node
 	cd $* && npm ci --ignore-scripts --no-audit --no-fund

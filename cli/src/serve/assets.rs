@@ -10,7 +10,6 @@ use super::refusal::{Refusal, Reply};
 
 #[derive(rust_embed::Embed)]
 #[folder = "web/dist"]
-#[allow_missing = true]
 struct Bundle;
 
 /// A path that is no file is one of the front end's own routes.

@@ -5,7 +5,7 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use sha2::{Digest, Sha256};
 
-const BASE_STYLE: &str = include_str!("page.css");
+const BASE_STYLE: &str = concat!(include_str!("palette.css"), include_str!("page.css"));
 
 pub(crate) struct Page {
     pub title: String,

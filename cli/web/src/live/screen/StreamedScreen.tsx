@@ -1,0 +1,76 @@
+import { Keyboard } from 'lucide-react';
+import { type MouseEvent, useRef, useState } from 'react';
+import { Button } from '../../ui/Button';
+import { Choice } from '../../ui/Fields';
+import { Fitted } from '../../ui/Frame';
+import { AddressBar } from './AddressBar';
+import { KeyCatcher } from './KeyCatcher';
+import { RELEASE_KEY } from './keys';
+import type { ScreenProps } from './ScreenPanel';
+import { usePointer } from './usePointer';
+import { useScreenSocket } from './useScreenSocket';
+
+/** A screen that the server sends as pictures. */
+export function StreamedScreen({ session, mayAct, tools }: ScreenProps) {
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const catcher = useRef<HTMLTextAreaElement>(null);
+  const keyboardButton = useRef<HTMLButtonElement>(null);
+  const [hasKeys, setHasKeys] = useState(false);
+  const [sendsHovers, setSendsHovers] = useState(false);
+  const { page, refusal, isLive, send } = useScreenSocket(session.id, canvas);
+  const pointer = usePointer(session.screen, sendsHovers, send);
+  const canAct = mayAct && isLive;
+
+  function takeKeys(event: MouseEvent) {
+    event.preventDefault();
+    if (canAct) catcher.current?.focus();
+  }
+
+  function status() {
+    if (!isLive) return { tone: 'warning', text: 'Connecting to the screen…' };
+    if (!mayAct) return { tone: 'active', text: 'The agent has control. Stop it to take over.' };
+    if (refusal) return { tone: 'bad', text: refusal };
+    return { tone: 'good', text: hasKeys ? `Your keys go to the sandbox. ${RELEASE_KEY} takes them back.` : 'You have control. What you do is recorded.' };
+  }
+  const { tone, text } = status();
+
+  return (
+    <>
+      <div className="screen-bar row">
+        {session.kind === 'browser' ? <AddressBar url={page?.url ?? session.url} disabled={!canAct} send={send} /> : <span className="grow" />}
+        {tools}
+      </div>
+      <div className="stage">
+        <Fitted size={session.screen}>
+          <div className="surface" data-has-keys={hasKeys} onMouseDown={takeKeys}>
+            <canvas ref={canvas} className="frame" role="img" aria-label="Live screen" aria-disabled={!canAct} {...session.screen} {...(canAct && pointer)} />
+            <KeyCatcher ref={catcher} send={send} onRelease={() => keyboardButton.current?.focus()} onFocus={() => setHasKeys(true)} onBlur={() => setHasKeys(false)} />
+          </div>
+          {page?.dialog && (
+            <div className="page-dialog stack" role="alert">
+              <p className="prose sentence">{page.dialog}</p>
+              <div className="row">
+                <Button disabled={!canAct} onClick={() => send({ type: 'key_press', keys: ['Escape'] })}>
+                  Cancel
+                </Button>
+                <Button look="primary" disabled={!canAct} onClick={() => send({ type: 'key_press', keys: ['Enter'] })}>
+                  OK
+                </Button>
+              </div>
+            </div>
+          )}
+        </Fitted>
+      </div>
+      <div className="screen-status row">
+        <span className={`dot ${tone} ${!canAct || page?.busy ? 'busy' : ''}`} />
+        <span className={`grow sentence ${tone === 'bad' ? 'bad toned' : ''}`} role="status">
+          {text}
+        </span>
+        <Choice label="Record hovering" checked={sendsHovers} onChange={(event) => setSendsHovers(event.target.checked)} />
+        <Button ref={keyboardButton} look="quiet" icon={Keyboard} aria-disabled={!canAct} onClick={takeKeys}>
+          Send keys
+        </Button>
+      </div>
+    </>
+  );
+}
