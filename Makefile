@@ -27,7 +27,7 @@ web: $(WEB_PACKAGES)
 	npm --prefix cli/web run build
 
 test: $(MCP_CLIENT)
-	@.ci/install-packages browser display node
+	@.ci/install-packages browser desktop display node
 	$(CARGO) test --locked --workspace --no-fail-fast
 	@$(MAKE) --no-print-directory test-web
 

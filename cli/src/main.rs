@@ -10,6 +10,7 @@ mod logs;
 mod mcp;
 mod output;
 mod recording;
+mod sandboxes;
 mod serve;
 mod settings;
 mod signing;

@@ -6,7 +6,7 @@ use reenact_store::{
     event::{Action, ExchangeId, Input, Notice, Observation, Point, Renderer, Target},
 };
 
-use crate::{Expected, Result, Survey};
+use crate::{Expected, Result, Survey, desktop::Sight};
 
 /// A screen with a mouse and a keyboard. It logs its own dealings with the world; the session logs the steps.
 #[async_trait]
@@ -55,6 +55,11 @@ pub trait Computer: Send {
         Ok(Survey::default())
     }
 
+    /// Waits for a desktop to show `sight`, and returns whether it did.
+    async fn shows(&mut self, _sight: &Sight) -> Result<bool> {
+        Ok(false)
+    }
+
     /// The origin of the document that has the focus, or with `all` of every document that it could move to.
     async fn keyboard_origins(&mut self, _all: bool) -> Result<Vec<String>> {
         Ok(Vec::new())
@@ -76,6 +81,8 @@ pub enum Settle {
     Schedule(Box<Schedule>),
     /// When the page is quiet and in the expected state, or has been given its time to get there.
     Until(Arc<dyn Expected>),
+    /// When a desktop shows this, or has been given its time to.
+    Showing(Box<Sight>),
 }
 
 /// What a recorded step was given, in order.

@@ -1,6 +1,6 @@
 //! Actions and notices as short phrases. Text from pages and models is quoted, with control characters escaped.
 
-use reenact_store::event::{Action, Button, DialogKind, Notice, Point, Target};
+use reenact_store::event::{Action, Button, DesktopSetup, DialogKind, Notice, Point, Target};
 
 use crate::keys::parse_chord;
 
@@ -57,6 +57,7 @@ pub fn action(action: &Action, target: Option<&Target>) -> String {
         Action::KeyDown { keys } => press("hold", keys),
         Action::KeyUp { keys } => press("release", keys),
         Action::Wait { ms } => format!("wait {} s", f64::from(*ms) / 1000.0),
+        Action::Goto { url } if url == crate::desktop::ADDRESS => "open the desktop".into(),
         Action::Goto { url } => format!("go to {}", self::url(url)),
         Action::Back => "go back".into(),
         Action::Forward => "go forward".into(),
@@ -75,6 +76,13 @@ pub fn target(target: &Target) -> String {
         Some(container) => format!("{own} in {}", labelled(&container.role, &container.name)),
         None => own,
     }
+}
+
+/// Such as `a local desktop, 1280x800, with a network`.
+pub fn desktop(setup: &DesktopSetup) -> String {
+    let grants = [(setup.has_network, ", with a network"), (setup.has_shared_folder, ", with a shared folder")];
+    let grants: String = grants.into_iter().filter_map(|(has, words)| has.then_some(words)).collect();
+    format!("{}, {}x{}{grants}", escaped(&setup.place, MAX_URL_CHARS), setup.screen.width, setup.screen.height)
 }
 
 /// `None` for notices that only keep a replay's books.
@@ -100,6 +108,7 @@ pub fn notice(notice: &Notice) -> Option<String> {
             format!("a file chooser was given {}", files.iter().map(|name| quoted(name)).collect::<Vec<_>>().join(", "))
         }
         Notice::TabOpened => "a new tab opened".into(),
+        Notice::Reconnected => "the connection dropped and was restored, with all keys and buttons released".into(),
         Notice::TabClosed => "a tab closed".into(),
         Notice::Blocked { url, reason } => format!("blocked {}: {}", self::url(url), message(reason)),
         Notice::Uncontrolled { feature } => format!("the page used {}, which is not recorded", message(feature)),

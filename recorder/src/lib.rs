@@ -11,7 +11,9 @@ mod computer;
 mod decider;
 #[doc(hidden)]
 pub mod describe;
+pub mod desktop;
 mod error;
+mod http;
 #[doc(hidden)]
 pub mod keys;
 pub mod manual;

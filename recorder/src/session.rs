@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use reenact_store::{
     Frame, Pixels, RunWriter,
-    event::{Action, Checking, Event, Outcome, Rect, Target, TaskEnd},
+    event::{Action, Checking, Event, Outcome, Target, TaskEnd},
 };
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -240,15 +240,5 @@ async fn take_step(
 fn has_changed(target: &Target, seen: &Frame, now: &Frame) -> Result<bool> {
     let (Some(before), Some(after), true) = (&seen.png, &now.png, seen != now) else { return Ok(false) };
     let (before, after) = (Pixels::from_png(before)?, Pixels::from_png(after)?);
-    Ok(!rows_within(&before, target.bounds).eq(rows_within(&after, target.bounds)))
-}
-
-fn rows_within(pixels: &Pixels, area: Rect) -> impl Iterator<Item = &[u8]> {
-    let clamp = |start: i32, length: u32, limit: u32| {
-        let within = |value: i64| value.clamp(0, i64::from(limit)) as usize;
-        within(start.into())..within(i64::from(start) + i64::from(length))
-    };
-    let (columns, rows) = (clamp(area.x, area.width, pixels.width), clamp(area.y, area.height, pixels.height));
-    let all = pixels.rgb.chunks_exact(pixels.width as usize * 3);
-    all.take(rows.end).skip(rows.start).map(move |row| &row[columns.start * 3..columns.end * 3])
+    Ok(!before.rows_within(target.bounds).eq(after.rows_within(target.bounds)))
 }

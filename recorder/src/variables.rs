@@ -12,7 +12,7 @@ use secrecy::{ExposeSecret, SecretString};
 use totp_lite::Sha1;
 use url::Url;
 
-use crate::{Computer, Error, Result, address};
+use crate::{Computer, Error, Result, address, desktop};
 
 /// The variable that has a new value in every run.
 pub const UNIQUE: &str = "unique";
@@ -196,7 +196,7 @@ impl Variables {
 }
 
 fn origin_of(url: &Url) -> String {
-    url.origin().ascii_serialization()
+    if url.as_str() == desktop::ADDRESS { url.to_string() } else { url.origin().ascii_serialization() }
 }
 
 fn escaped(value: &str) -> String {

@@ -7,6 +7,7 @@ mod aim;
 mod alignment;
 pub mod audit;
 mod check;
+mod desktop;
 mod diff;
 mod error;
 mod events;
@@ -23,6 +24,7 @@ mod typed_secrets;
 
 pub use alignment::{Alignment, Pairing, Parting, Totals, align};
 pub use check::{CheckOptions, Checked, Logged, accept, check, learn};
+pub use desktop::DesktopReplay;
 pub use diff::{
     Answer, Cause, Diff, Difference, Hunk, Ignore, IgnoreRule, LineDiff, Note, Region, RequestSummary, Signal, Signals,
     StepDiff, Unpaired, Verdict, diff, highlight,

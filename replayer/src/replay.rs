@@ -20,7 +20,7 @@ use reenact_store::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Diff, Error, RecordedDecider, RecordedWorld, Result, Signals,
+    DesktopReplay, Diff, Error, RecordedDecider, RecordedWorld, Result, Signals,
     check::areas,
     diff::{PAUSE_SETTING, diff, phrase},
     events,
@@ -36,6 +36,7 @@ pub type OnPause = Arc<dyn Fn() -> Pin<Box<dyn Future<Output = ()> + Send>> + Se
 pub struct ReplayOptions {
     /// Its `kind` gives way to the recording's.
     pub browser: BrowserOptions,
+    pub desktop: DesktopReplay,
     /// Where the replay is logged. Old runs are removed from it, so it is never the recording's file.
     pub results_log: PathBuf,
     /// Leaves the old runs there after all.
@@ -89,6 +90,9 @@ pub(crate) async fn replay_on<Launching: Future<Output = reenact_recorder::Resul
 ) -> Result<Replayed> {
     let (source, id) = (log.clone(), run_id.to_owned());
     let recording = Arc::new(blocking(move || source.run(&id)).await?);
+    if recording.desktop().is_some() {
+        return Box::pin(crate::desktop::replay((log, recording), options, stop)).await;
+    }
     let mut decider = RecordedDecider::new(recording.clone());
     let (Some(setup), Some((url, settle))) = (recording.setup.clone(), decider.opening()) else {
         return Err(Error::Usage(format!("run {run_id} ended before it opened a page, so there is nothing to replay")));
@@ -217,7 +221,7 @@ async fn perform(
     Ok(RunEnd::Finished)
 }
 
-fn report(step: &Step, recording: &Run, options: &ReplayOptions) -> Result<()> {
+pub(crate) fn report(step: &Step, recording: &Run, options: &ReplayOptions) -> Result<()> {
     write_frame(step, options.frames_dir.as_deref())?;
     if let Some(on_step) = &options.on_step {
         let steps = events::finished_steps(recording);

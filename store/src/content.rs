@@ -1,11 +1,11 @@
 //! Bulk data that events refer to by the hash of its decoded content.
 
-use std::{fmt, io::Cursor};
+use std::{fmt, io::Cursor, ops::Range};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::{Error, Result, event::Rect};
 
 /// The largest frame: twice an 8K screen.
 pub(crate) const MAX_PIXELS: u64 = 1 << 26;
@@ -115,6 +115,28 @@ pub struct Pixels {
 impl Pixels {
     pub fn filled(width: u32, height: u32, colour: [u8; 3]) -> Self {
         Self { width, height, rgb: colour.repeat(width as usize * height as usize) }
+    }
+
+    pub fn bounds(&self) -> Rect {
+        Rect { x: 0, y: 0, width: self.width, height: self.height }
+    }
+
+    /// The columns and the rows of `area`, as far as it is within the image.
+    pub fn spans(&self, area: Rect) -> (Range<usize>, Range<usize>) {
+        let span = |start: i32, length: u32, limit: u32| {
+            let within = |at: i64| at.clamp(0, limit.into()) as usize;
+            within(start.into())..within(i64::from(start) + i64::from(length))
+        };
+        (span(area.x, area.width, self.width), span(area.y, area.height, self.height))
+    }
+
+    pub fn rows_within(&self, area: Rect) -> impl Iterator<Item = &[u8]> {
+        let (columns, rows) = self.spans(area);
+        rows.map(move |y| &self.row(y)[columns.start * 3..columns.end * 3])
+    }
+
+    pub fn row(&self, y: usize) -> &[u8] {
+        &self.rgb[y * self.width as usize * 3..][..self.width as usize * 3]
     }
 
     pub fn from_png(png: &[u8]) -> Result<Self> {

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use crate::{
     Error, Result, RunStatus,
     event::{
-        Action, BrowserSetup, Entry, Event, ExchangeId, Input, Notice, Observation, Placeholder, Renderer, Request,
-        RunStart, Target,
+        Action, BrowserSetup, DesktopSetup, Entry, Event, ExchangeId, Input, Notice, Observation, Placeholder,
+        Renderer, Request, RunStart, Target,
     },
 };
 
@@ -84,6 +84,14 @@ impl Run {
             });
         }
         Ok(run)
+    }
+
+    /// Present if the run was on a desktop, which leaves `setup` and `renderer` absent.
+    pub fn desktop(&self) -> Option<&DesktopSetup> {
+        let opening = self.steps.first().map_or(&self.trailing, |step| &step.before);
+        opening
+            .iter()
+            .find_map(|entry| if let Event::DesktopStarted(setup) = &entry.event { Some(setup) } else { None })
     }
 
     /// The status of each answered request, which may come steps after it.

@@ -95,7 +95,9 @@ pub fn supply_secrets(plans: &mut [&mut Plan], grants: &[Grant], settings: &Sett
 /// A scrubbed password needs no flag. It goes to the page that it was typed on, which has been allowed.
 fn password_grant(plan: &Plan, slot: &Slot) -> Option<Grant> {
     let origin = page_of(plan, slot);
-    slot.name.starts_with(PASSWORD_PREFIX).then(|| Grant { name: slot.name.clone(), origin, is_totp: false })
+    // A desktop has no such page, so there every secret needs its flag.
+    let is_granted = slot.name.starts_with(PASSWORD_PREFIX) && plan.recording.1.desktop().is_none();
+    is_granted.then(|| Grant { name: slot.name.clone(), origin, is_totp: false })
 }
 
 /// Where the plan types into a slot.

@@ -67,8 +67,7 @@ impl Plan {
 
 /// Returns whether the rule is new for `flow`.
 fn merge(rules: &mut Vec<IgnoreRule>, rule: &IgnoreRule, flow: &str) -> bool {
-    let is_same =
-        |known: &IgnoreRule| (&known.selector, &known.text, &known.url) == (&rule.selector, &rule.text, &rule.url);
+    let is_same = |known: &IgnoreRule| IgnoreRule { flows: rule.flows.clone(), ..known.clone() } == *rule;
     let index = rules.iter().position(is_same).unwrap_or_else(|| {
         rules.push(rule.clone());
         rules.len() - 1

@@ -7,12 +7,16 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use reenact_recorder::browser::BrowserOptions;
 use reenact_replayer::{CheckOptions, Ignore};
-use reenact_store::{Log, event::RunKind};
+use reenact_store::{
+    Log,
+    event::{DesktopKind, RunKind},
+};
 use tokio::sync::Mutex;
 
 use super::{
     options::{
-        CompareArgs, ExecutableArgs, NetworkArgs, RemoteArgs, SiteArgs, UploadArgs, VariableArgs, read_storage_state,
+        CompareArgs, DesktopArgs, ExecutableArgs, NetworkArgs, RemoteArgs, SiteArgs, UploadArgs, VariableArgs,
+        read_storage_state,
     },
     replay::frames_folder,
 };
@@ -85,6 +89,8 @@ pub struct Args {
     #[command(flatten, next_help_heading = "Network")]
     network: NetworkArgs,
     #[command(flatten)]
+    desktop: DesktopArgs,
+    #[command(flatten)]
     suite: SuiteArgs,
 }
 
@@ -94,11 +100,16 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
     let approver = Approver::new(args.yes, &prompt, &interrupts);
     let options = CheckOptions { consent: Some(Arc::new(Mutex::new(approver))), ..options(&args, settings, &logs)? };
     let mut suite = args.suite.plan(&args.runs, &mut logs, settings)?;
-    // A remote browser serves one run at a time.
-    if args.headed || options.browser.remote.is_some() {
+    // A remote browser or a VNC server serves one run at a time.
+    if args.headed || options.browser.remote.is_some() || options.desktop.kind() == DesktopKind::Vnc {
         suite.jobs = 1;
     }
     let plans = plans(&mut suite, &args, &options, settings);
+    let has_desktop = plans.iter().any(|plan| plan.recording.1.desktop().is_some());
+    ensure!(
+        has_desktop || plans.is_empty() || !args.desktop.is_given(),
+        "none of these runs was recorded on a desktop"
+    );
     let sign_in = [args.login.as_deref(), args.storage_state.as_deref()];
     let mut checking = checking(plans, sign_in, &args.network, &options, &mut logs, settings)?;
     if !args.recorded_api {
@@ -144,6 +155,7 @@ pub fn checking(
 fn options(args: &Args, settings: &Settings, logs: &Logs) -> Result<CheckOptions> {
     let browser = BrowserOptions { uploads: args.uploads.resolve()?, ..args.browser.resolve(settings, args.headed)? };
     Ok(CheckOptions {
+        desktop: args.desktop.resolve(settings, args.network.named_hosts(settings)?, &browser)?,
         browser: args.remote.apply(browser, settings)?,
         results_log: args.save.as_deref().map_or_else(|| logs.cache.results_log(), results_file)?,
         keeps_results: args.save.is_some(),
@@ -215,7 +227,7 @@ pub fn plan(found: &Found, network: &NetworkArgs, shared: &CheckOptions, setting
             setup: table.setup,
             teardown: table.teardown,
             flow: Some(name.clone()),
-            origin: Some(start_url),
+            origin: Some(start_url).filter(|_| run.desktop().is_none()),
         },
         recording: (found.log.clone(), run),
         options,

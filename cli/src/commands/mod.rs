@@ -24,7 +24,7 @@ mod view;
 
 use anyhow::Result;
 
-use crate::{exit::Exit, settings::Settings};
+use crate::{exit::Exit, sandboxes, settings::Settings};
 
 pub const AFTER_HELP: &str = "\
 RUN is a name, an id or its start, `last`, or the path of a log.
@@ -60,6 +60,8 @@ pub enum Command {
     Rename(rename::Args),
     Rm(rm::Args),
     Completions(completions::Args),
+    #[command(hide = true)]
+    SandboxWatchdog(sandboxes::WatchdogArgs),
 }
 
 impl Command {
@@ -88,6 +90,7 @@ impl Command {
             Self::Export(args) => export::run(args, settings),
             Self::Import(args) => import::run(args, settings),
             Self::Rename(args) => rename::run(args, settings),
+            Self::SandboxWatchdog(args) => sandboxes::watch(args, settings).await,
             Self::Rm(args) => rm::run(args, settings),
             Self::Completions(args) => completions::run(&args),
         }

@@ -8,11 +8,11 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use reenact_recorder::{browser::BrowserOptions, manual};
+use reenact_recorder::{browser::BrowserOptions, desktop, manual, model::Surface};
 use reenact_replayer::live::{PASSWORD_PREFIX, Slot, Typed};
 use reenact_store::{Log, event::RunEnd};
 
-use super::options::{NetworkArgs, PageArgs, RemoteArgs, SessionArgs, VariableArgs};
+use super::options::{DesktopArgs, NetworkArgs, PageArgs, REPLAY_IT, RemoteArgs, SessionArgs, VariableArgs};
 use crate::{
     demo::{Server, shop},
     exit::Exit,
@@ -26,10 +26,15 @@ use crate::{
 pub const DEMO_SHOP_PORT: u16 = 7428;
 const MAX_NAME_CHARS: usize = 100;
 
-/// Run an agent on a site, and log everything that it sees and does
+/// Run an agent on a site or a desktop, and log everything that it sees and does
 ///
 /// Acts on the live site. Tasks come from a file and then from the prompt, one a line, until `exit`.
 #[derive(clap::Args)]
+// A desktop has no use for the options of a page, and must not seem to obey them.
+#[command(mut_arg("desktop", |desktop| desktop.conflicts_with_all([
+    "url", "locale", "storage_state", "save_storage_state", "upload", "save_har", "cdp_url", "proxy", "insecure",
+    "http_credentials",
+])))]
 pub struct Args {
     /// The page to start on [default: the built-in demo shop]
     #[arg(long)]
@@ -51,6 +56,8 @@ pub struct Args {
 
     #[command(flatten, next_help_heading = "Network")]
     network: NetworkArgs,
+    #[command(flatten)]
+    desktop: DesktopArgs,
 }
 
 pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
@@ -59,7 +66,10 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
     let session = &args.session;
     let tasks = session.tasks(&prompt, None)?;
 
+    let is_desktop = args.desktop.is_chosen();
+    ensure!(is_desktop || !args.desktop.is_given(), "the options of a desktop need --desktop");
     let (url, shop) = match settings.get("url", args.url.as_deref(), values::start_url)? {
+        _ if is_desktop => (desktop::address(), None),
         Some(url) => (url, None),
         None => {
             let shop = Server::start(shop::routes(shop::Release::Correct), DEMO_SHOP_PORT).await;
@@ -68,7 +78,11 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
         }
     };
     let (url, credentials) = values::split_credentials(url);
-    let site = if shop.is_some() { "demo-shop" } else { url.host_str().unwrap_or("page") };
+    let site = if shop.is_some() {
+        "demo-shop"
+    } else {
+        url.host_str().unwrap_or(if is_desktop { "desktop" } else { "page" })
+    };
     let save_storage_state = args.page.save_storage_state()?;
     let browser = BrowserOptions { save_storage_state, ..session.browser(settings, &prompt)? };
     let recording = Recording {
@@ -81,15 +95,23 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
         variables: args.variables.resolve(settings)?.for_run(&url),
         url,
     };
-    let agent = if session.manual { Agent::manual() } else { session.model.agent(settings, &prompt, &interrupts)? };
+    let start = (if is_desktop { Surface::Desktop } else { Surface::Browser }, &[][..]);
+    let agent =
+        if session.manual { Agent::manual() } else { session.model.agent(start, settings, &prompt, &interrupts)? };
 
     introduce(&recording, &agent, &tasks, shop.is_some());
     let log = recording.log.clone();
-    let recorded = recording.run(agent, tasks, &interrupts).await?;
+    let (recorded, repeating) = if is_desktop {
+        let desktop = args.desktop.resolve(settings, args.network.named_hosts(settings)?, &recording.browser)?;
+        let repeating = args.desktop.repeating_command(&desktop);
+        (Box::pin(recording.run_from(desktop, agent, tasks, &interrupts)).await?, repeating)
+    } else {
+        (recording.run(agent, tasks, &interrupts).await?, (REPLAY_IT, String::new()))
+    };
     if session.save_har {
         save_har(&log, &recorded.id)?;
     }
-    conclude(&recorded, &session.log)?;
+    conclude_with(&recorded, repeating, &session.log)?;
     name_passwords(&log, &recorded)?;
     Ok(recorded.exit)
 }
@@ -111,13 +133,16 @@ pub fn given_name(name: Option<&str>) -> Result<Option<String>> {
 
 fn introduce(recording: &Recording, agent: &Agent, tasks: &Tasks, is_demo_shop: bool) {
     let site = if is_demo_shop { "the demo shop at " } else { "" };
-    terminal::note(Line::of(Tone::Strong, format!("Recording {site}{}, {}", recording.url, agent.description)));
-    explain_prompt(tasks);
+    let is_desktop = recording.url == desktop::address();
+    let place = if is_desktop { "a desktop".into() } else { format!("{site}{}", recording.url) };
+    terminal::note(Line::of(Tone::Strong, format!("Recording {place}, {}", agent.description)));
+    explain_prompt(tasks, is_desktop);
 }
 
-pub(super) fn explain_prompt(tasks: &Tasks) {
+pub(super) fn explain_prompt(tasks: &Tasks, is_desktop: bool) {
     if tasks.is_manual() {
-        let examples = manual::EXAMPLES.iter().map(|example| format!("  {example}\n")).collect::<String>();
+        let examples = if is_desktop { manual::DESKTOP_EXAMPLES } else { manual::EXAMPLES };
+        let examples = examples.iter().map(|example| format!("  {example}\n")).collect::<String>();
         let text =
             format!("Each line is a command, such as:\n{examples}`help` lists them all, and `exit` ends the run.");
         terminal::note_text(Line::default(), Tone::Faint, &text);
@@ -128,13 +153,17 @@ pub(super) fn explain_prompt(tasks: &Tasks) {
 }
 
 pub(super) fn conclude(recorded: &Recorded, log: &LogArgs) -> Result<()> {
+    conclude_with(recorded, (REPLAY_IT, String::new()), log)
+}
+
+fn conclude_with(recorded: &Recorded, (advice, flags): (&str, String), log: &LogArgs) -> Result<()> {
     let Recorded { id, name, steps, end, .. } = recorded;
     let (tone, state) = state(end, "Recorded");
     let address = recorded.address();
     let count = words::counted(*steps, "step");
     terminal::print(Line::of(tone, state).and(Tone::Plain, format!(" {name}: {count}, id {id}")))?;
     if *steps > 0 {
-        terminal::print(Line::of(Tone::Faint, format!("Replay it: reenact replay {address}{}", log.as_flag())))?;
+        terminal::print(Line::of(Tone::Faint, format!("{advice} {address}{flags}{}", log.as_flag())))?;
     }
     Ok(())
 }

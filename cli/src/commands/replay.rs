@@ -6,16 +6,17 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use reenact_replayer::{OnPause, OnStep, ReplayOptions};
-use reenact_store::event::RunKind;
+use reenact_recorder::desktop::{DesktopOptions, Source};
+use reenact_replayer::{DesktopReplay, OnPause, OnStep, ReplayOptions};
+use reenact_store::event::{DesktopKind, RunKind};
 
-use super::options::{CompareArgs, ExecutableArgs};
+use super::options::{CompareArgs, ExecutableArgs, ShareArgs};
 use crate::{
     comparison::{Comparison, safe_name},
     exit::Exit,
     logs::{Found, LogArgs, Logs},
-    settings::{self, Settings},
-    suite::SuiteArgs,
+    settings::{self, Settings, values},
+    suite::{Flow, SuiteArgs},
     terminal::{
         self, Line, Tone,
         interrupts::Interrupts,
@@ -55,11 +56,26 @@ pub struct Args {
     log: LogArgs,
     #[command(flatten)]
     suite: SuiteArgs,
+    /// Only `local`, which also tries runs that were recorded on another desktop. Those are otherwise for `check`
+    #[arg(long, value_name = "WHERE", help_heading = "Desktop")]
+    desktop: Option<String>,
+    #[command(flatten)]
+    share: ShareArgs,
 }
 
 pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
     let mut logs = Logs::new(&args.log, settings)?;
     let mut suite = args.suite.plan(&args.runs, &mut logs, settings)?;
+    let is_local = |place: &String| place.trim().eq_ignore_ascii_case("local");
+    ensure!(
+        args.desktop.iter().all(is_local),
+        "a replay starts only local desktops. Use `reenact check` for any other"
+    );
+    if args.runs.is_empty() && args.desktop.is_none() && !suite.flows.iter().all(is_on_remote_desktop) {
+        for Flow { name, .. } in suite.flows.extract_if(.., |flow| is_on_remote_desktop(flow)) {
+            terminal::note(Line::of(Tone::Doubtful, format!("Left out {name}, whose desktop takes `reenact check`.")));
+        }
+    }
     let recordings: Vec<_> = suite.recordings().cloned().collect();
     for Found { summary, .. } in &recordings {
         ensure!(summary.kind != RunKind::Replay, "{} is itself a replay. Replay its recording", summary.id);
@@ -80,12 +96,29 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
     suite.run("replay", &interrupts, replay).await
 }
 
+fn is_on_remote_desktop(flow: &Flow) -> bool {
+    let run = flow.recording.as_ref().ok().and_then(|found| found.log.run(&found.summary.id).ok());
+    run.is_some_and(|run| run.desktop().is_some_and(|setup| setup.kind != DesktopKind::Local))
+}
+
 fn options(args: &Args, settings: &Settings, logs: &Logs) -> Result<ReplayOptions> {
     let headed = args.headed || args.pause_at.is_some();
     let on_pause: OnPause = Arc::new(|| Box::pin(wait_for_enter()));
     let on_step: OnStep = Arc::new(|step| terminal::note(step_number(step.index).and(Tone::Faint, &step.action)));
+    let browser = args.browser.resolve(settings, headed)?;
+    let desktop = DesktopReplay {
+        options: DesktopOptions {
+            source: args.desktop.as_ref().map(|_| Source::Local),
+            shared_folder: args.share.resolve(settings)?,
+            window: headed.then(|| browser.clone()),
+            ..DesktopOptions::default()
+        },
+        ignore: settings.tables().ignore.clone(),
+        patience: settings.get("patience", None, values::count)?.map(|seconds| Duration::from_secs(seconds.into())),
+    };
     Ok(ReplayOptions {
-        browser: args.browser.resolve(settings, headed)?,
+        browser,
+        desktop,
         operator: settings::operator(),
         compare: args.compare.resolve(settings)?,
         pace: args.headed.then_some(HEADED_PACE),

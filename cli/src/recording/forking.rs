@@ -58,6 +58,9 @@ impl Beginning for Forking {
             narrate.iter().filter(|_| has_parted.load(Ordering::Relaxed)).for_each(|narrate| narrate(entry));
         }));
         self.fork.adopt(start, writing);
+        if self.fork.parent.desktop().is_some() {
+            super::desktop::drop_page_settings(start);
+        }
     }
 
     async fn open(self, recording: Recording, writer: &RunWriter) -> Result<Session> {

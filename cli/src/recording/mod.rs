@@ -1,6 +1,7 @@
 //! One recording from start to end, for `record`, `fork` and `demo`.
 
 mod agent;
+mod desktop;
 mod forking;
 mod tasks;
 

@@ -18,6 +18,8 @@ pub const KEYS: &[&str] = &[
     "cache",
     "cdp_url",
     "compare",
+    "desktop_network",
+    "desktop_share",
     "headless",
     "http_credentials",
     "idle_timeout",

@@ -3,6 +3,7 @@
 mod browser;
 mod checking;
 mod command_reference;
+mod desktops;
 mod forking;
 mod mcp;
 mod providers;

@@ -37,6 +37,8 @@ use reenact_store::{
     event::{Action, BrowserSetup, Event, Input, Notice, Observation, Point, Renderer, Target},
 };
 
+// A desktop has a throwaway folder, a proxy and a window too.
+pub(crate) use self::{process::Profile, proxy::Proxy, window::Window};
 use crate::{Computer, Control, Performed, Result, Settle, Survey, World};
 
 struct Browser {
@@ -80,7 +82,7 @@ impl Computer for Browser {
         self.moment.step = step;
         self.tabs.expects_no_document = matches!(settle, Settle::Schedule(schedule) if schedule.opens_no_document);
         match settle {
-            Settle::Quiet | Settle::Until(_) => self.catch_up().await?,
+            Settle::Quiet | Settle::Until(_) | Settle::Showing(_) => self.catch_up().await?,
             Settle::Schedule(schedule) => self.follow(&schedule.before, &schedule.abandoned_before).await?,
         }
         self.network.begin_step();
@@ -90,7 +92,7 @@ impl Computer for Browser {
     async fn perform(&mut self, action: &Action, settle: &Settle) -> Result<Performed> {
         let refusal = self.act(action).await?;
         let expected = match settle {
-            Settle::Quiet => {
+            Settle::Quiet | Settle::Showing(_) => {
                 let wait_ms = if let Action::Wait { ms } = action { *ms } else { 0 };
                 self.settle_quietly(wait_ms).await?;
                 None

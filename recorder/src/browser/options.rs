@@ -44,6 +44,8 @@ pub struct NetworkPolicy {
     pub upstream_proxy: Option<Url>,
     /// The origins that the run has been moved away from, which nothing may reach.
     pub closed_origins: Vec<Url>,
+    /// Closes loopback and link-local addresses, under whatever name. It has no effect through an upstream proxy.
+    pub closes_this_machine: bool,
     /// Headers to add to the requests for one origin. They are not logged.
     pub headers: Vec<OriginHeader>,
     pub fence: Option<Fence>,

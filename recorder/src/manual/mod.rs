@@ -13,6 +13,7 @@ use self::parse::{Command, Place};
 use crate::{Control, Decider, Decision, Error, Result, Settle, Turn, describe};
 
 pub const EXAMPLES: [&str; 3] = ["click \"Sign in\"", "type hello@example.com", "keypress Enter"];
+pub const DESKTOP_EXAMPLES: [&str; 3] = ["click 640 400", "type ls -l", "keypress Enter"];
 
 pub const HELP: &str = "\
 A PLACE is X Y in pixels, or a control's name: \"Pay\", button \"Pay\", \"Pay\" in \"Order 17\", \"Pay\" #2.

@@ -41,6 +41,7 @@ pub fn note_on(notice: &Notice) -> Option<String> {
             | Notice::TabClosed
             | Notice::Blocked { .. }
             | Notice::Unanswered { .. }
+            | Notice::Reconnected
     );
     describe::notice(notice).filter(|_| matters)
 }

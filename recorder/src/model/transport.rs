@@ -2,7 +2,6 @@
 
 use std::{
     convert::Infallible,
-    error::Error as _,
     time::{Duration, Instant, SystemTime},
 };
 
@@ -16,7 +15,6 @@ use reenact_store::{
 use reqwest::{
     Client, StatusCode,
     header::{self, HeaderMap, HeaderName, HeaderValue},
-    redirect,
 };
 use secrecy::ExposeSecret;
 use serde_json::Value;
@@ -28,9 +26,11 @@ use super::{
     budget::Budget,
     conversation::{Conversation, Endpoint, Fault, Remedy, Reply},
 };
-use crate::{Error, Result, address, describe};
+use crate::{
+    Error, Result, describe,
+    http::{causes, client_for},
+};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_BACKOFF: Duration = Duration::from_secs(8);
 /// A server that asks for a longer wait than this ends the task instead.
 const MAX_HINTED_DELAY: Duration = Duration::from_secs(120);
@@ -234,19 +234,6 @@ impl Drop for Attempt<'_> {
     }
 }
 
-pub fn client_for(url: &Url) -> Result<Client> {
-    // A redirect would carry the key to wherever it points.
-    let mut client = Client::builder().redirect(redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT);
-    if address::is_loopback(url) {
-        client = client.no_proxy();
-        if url.scheme() == "http" {
-            // Loading the system's certificates takes time, and fails where there are none.
-            client = client.tls_certs_only([]);
-        }
-    }
-    client.build().map_err(|error| Error::Setup(format!("HTTP cannot be set up: {}", causes(&error))))
-}
-
 /// Takes a base URL with or without the endpoint's own path, since people paste both.
 fn endpoint_url(settings: &ModelSettings, endpoint: &Endpoint) -> Result<Url> {
     let unusable =
@@ -303,13 +290,6 @@ fn delay_hint(headers: &HeaderMap) -> Option<Duration> {
         let date = httpdate::parse_http_date(text("retry-after")?).ok()?;
         Some(date.duration_since(SystemTime::now()).unwrap_or_default())
     })
-}
-
-/// The innermost cause, since reqwest's own message is only "error sending request".
-pub fn causes(error: &reqwest::Error) -> String {
-    std::iter::successors(error.source(), |cause| (*cause).source())
-        .last()
-        .map_or_else(|| error.to_string(), ToString::to_string)
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ mod steps;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use findings::{Finding, Rule};
-use reenact_recorder::model::Prices;
+use reenact_recorder::{describe, model::Prices};
 use reenact_store::{Log, Renaming, Run, RunSummary, Seal};
 use serde::Serialize;
 pub(crate) use steps::of_run as steps_of;
@@ -51,6 +51,8 @@ pub struct RunAudit {
     /// `signed`, `unsigned` or `unsealed`.
     pub seal: &'static str,
     pub signer: Option<String>,
+    /// Absent for a browser.
+    pub desktop: Option<String>,
     pub settings: BTreeMap<String, String>,
     pub meta: BTreeMap<String, String>,
     pub totals: Totals,
@@ -137,6 +139,7 @@ impl Audit {
         self.runs.push(RunAudit {
             findings,
             renamed: log.renamings(&summary.id)?.iter().map(renaming).collect(),
+            desktop: run.desktop().map(describe::desktop),
             id: run.start.id,
             name: run.start.name,
             parent: run.start.parent,
@@ -169,6 +172,7 @@ impl RunAudit {
             ("log", seal),
             ("renamed", self.renamed.join("\n")),
             ("parent", self.parent.clone().unwrap_or_default()),
+            ("desktop", self.desktop.clone().unwrap_or_default()),
             ("meta", meta.join(", ")),
             ("steps", format!("{steps} in {}", seconds(*duration_ms))),
             ("model", models.iter().cloned().collect::<Vec<_>>().join(", ")),

@@ -111,7 +111,8 @@ pub fn of_run(run: &Run, prices: &Prices) -> Vec<Step> {
             (step.point, step.failure) = (recorded.action.point(), recorded.failure.clone());
             step.duration_ms = Some(recorded.observed_unix_ms.saturating_sub(recorded.acted_unix_ms));
             let url = recorded.observation.as_ref().map(|now| &now.url);
-            step.navigated_to = url.filter(|url| seen.is_none_or(|before| before.url != **url)).cloned();
+            step.navigated_to =
+                url.filter(|url| !url.is_empty() && seen.is_none_or(|before| before.url != **url)).cloned();
             seen = recorded.observation.as_ref().or(seen);
         }
         steps.push(step);

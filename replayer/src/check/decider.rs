@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use async_trait::async_trait;
 use reenact_recorder::{Decider, Decision, Result, Settle, Survey, Turn};
 use reenact_store::{
-    Blob, Run, RunStep,
+    Blob, Run, RunStep, RunWriter,
     event::{Action, Answerer, Checking, Event, Input, Masked, SafetyCheck, TaskEnd},
 };
 use url::Url;
@@ -93,18 +93,7 @@ impl CheckingDecider<'_> {
         if moves_focus(action) && !outline(recorded_controls).eq(outline(&live_controls)) {
             return Some("the typing moves from field to field, and the page has other controls now".into());
         }
-        for entry in step.before.iter().filter(|_| !self.options.recorded_api) {
-            let Event::SafetyCheck(asked @ SafetyCheck { approved: true, .. }) = &entry.event else { continue };
-            let (approved, answered_by) = match &self.options.consent {
-                Some(consent) => consent.lock().await.ask(&asked.code, &asked.message).await,
-                None => (false, Answerer::Nobody),
-            };
-            turn.log.append(Event::SafetyCheck(SafetyCheck { approved, answered_by, ..asked.clone() }));
-            if !approved {
-                return Some(format!("it needs a safety confirmation, from a terminal or --yes: {}", asked.message));
-            }
-        }
-        None
+        if self.options.recorded_api { None } else { confirm_again(step, self.options, turn.log).await }
     }
 
     fn lead(&self, step: &RunStep) -> Vec<Input> {
@@ -166,6 +155,22 @@ impl Decider for CheckingDecider<'_> {
     fn acts_on_frames(&self) -> bool {
         true
     }
+}
+
+/// Asks for the safety confirmations that `step` needed. Returns why it may not run, if one is declined.
+pub(crate) async fn confirm_again(step: &RunStep, options: &CheckOptions, log: &RunWriter) -> Option<String> {
+    for entry in &step.before {
+        let Event::SafetyCheck(asked @ SafetyCheck { approved: true, .. }) = &entry.event else { continue };
+        let (approved, answered_by) = match &options.consent {
+            Some(consent) => consent.lock().await.ask(&asked.code, &asked.message).await,
+            None => (false, Answerer::Nobody),
+        };
+        log.append(Event::SafetyCheck(SafetyCheck { approved, answered_by, ..asked.clone() }));
+        if !approved {
+            return Some(format!("it needs a safety confirmation, from a terminal or --yes: {}", asked.message));
+        }
+    }
+    None
 }
 
 /// Whether anything is typed after a Tab, which goes to whatever field comes next.

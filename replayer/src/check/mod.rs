@@ -17,11 +17,13 @@ use std::{
 };
 
 pub use accept::accept;
+pub(crate) use decider::confirm_again;
 pub(crate) use expected::areas;
 pub use learn::learn;
 use reenact_recorder::{
     LiveWorld, Session, Survey, UNIQUE, Variables, World,
     browser::{self, BrowserOptions, fresh_setup},
+    desktop::DesktopOptions,
     model::Consent,
 };
 use reenact_store::{
@@ -29,7 +31,7 @@ use reenact_store::{
     event::{Action, BrowserSetup, Checking, Event, Renderer, RunEnd, RunKind, RunStart, TaskEnd},
     new_run_id,
 };
-pub(crate) use repeater::{Repeater, Steps};
+pub(crate) use repeater::Repeater;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use url::Url;
@@ -50,6 +52,8 @@ pub type Logged = (Arc<Log>, Arc<Run>);
 pub struct CheckOptions {
     /// Its `kind` and its `start_url` follow from the recording.
     pub browser: BrowserOptions,
+    /// For a run that was recorded on a desktop.
+    pub desktop: DesktopOptions,
     /// Where the check is logged. It is never the recording's file.
     pub results_log: PathBuf,
     /// Otherwise the oldest runs are removed from a results log that has grown too large.
@@ -78,12 +82,15 @@ pub struct Checked {
     pub diff: Diff,
     /// The recording, or the replay of it that the check was compared with, and then the check.
     pub sides: [Logged; 2],
-    surveys: Vec<Survey>,
-    ignore: Ignore,
+    pub(crate) surveys: Vec<Survey>,
+    pub(crate) ignore: Ignore,
 }
 
 /// Repeats `recording` on the live site. When `stop` is cancelled, the step under way is finished and the next fails.
 pub async fn check(recording: Logged, options: &CheckOptions, stop: &CancellationToken) -> Result<Checked> {
+    if recording.1.desktop().is_some() {
+        return Box::pin(crate::desktop::check(recording, options, stop)).await;
+    }
     let (log, run) = &recording;
     let opened = !events::finished_steps(run).is_empty();
     let (Some(setup), Some(start_url), true) = (&run.setup, options.site.start_url(run), opened) else {
@@ -163,7 +170,7 @@ pub async fn check(recording: Logged, options: &CheckOptions, stop: &Cancellatio
     }
 }
 
-fn variables(run: &Run, options: &CheckOptions, start_url: &Url) -> Variables {
+pub(crate) fn variables(run: &Run, options: &CheckOptions, start_url: &Url) -> Variables {
     let mut variables = Variables::from_settings(&run.start.settings);
     // The recorded answers hold the recorded values.
     if options.recorded_api {
@@ -174,7 +181,7 @@ fn variables(run: &Run, options: &CheckOptions, start_url: &Url) -> Variables {
     Variables { secrets: options.variables.secrets.clone(), ..variables }.for_run(start_url)
 }
 
-fn run_start((log, run): &Logged, options: &CheckOptions, variables: &Variables) -> RunStart {
+pub(crate) fn run_start((log, run): &Logged, options: &CheckOptions, variables: &Variables) -> RunStart {
     let mut settings = BTreeMap::from([
         ("compare".to_owned(), options.compare.to_string()),
         ("log".to_owned(), std::path::absolute(log.path()).unwrap_or_default().display().to_string()),

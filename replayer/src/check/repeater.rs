@@ -14,7 +14,7 @@ use reenact_store::{
 use url::Url;
 
 use super::{CheckOptions, Logged, decider::CheckingDecider, expected::Script};
-use crate::{Error, Result, diff::Lens, live::Typed};
+use crate::{Error, Result, desktop::DesktopSteps, diff::Lens, live::Typed};
 
 /// With `recorded_api`, nothing is filled in or asked again, and no step waits for a server.
 pub(crate) struct Repeater {
@@ -60,8 +60,11 @@ impl Repeater {
     }
 
     /// Takes the steps of `run`, which is the recording or its beginning, from `first` on.
-    pub fn steps(self: &Arc<Self>, run: Arc<Run>, first: u32) -> Steps {
-        Steps { repeater: self.clone(), run, first, began_after: None, has_diverged: false }
+    pub fn steps(self: &Arc<Self>, run: Arc<Run>, first: u32) -> Box<dyn Decider> {
+        if run.desktop().is_some() {
+            return Box::new(DesktopSteps::new((self.recording.0.clone(), run), &self.options, first));
+        }
+        Box::new(Steps { repeater: self.clone(), run, first, began_after: None, has_diverged: false })
     }
 
     fn decider<'a>(&'a self, run: &'a Run, has_diverged: bool) -> CheckingDecider<'a> {
@@ -78,7 +81,7 @@ impl Repeater {
     }
 }
 
-pub(crate) struct Steps {
+struct Steps {
     repeater: Arc<Repeater>,
     run: Arc<Run>,
     /// At least 1.

@@ -209,6 +209,12 @@ pub enum Note {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Cause {
-    Uncontrolled { feature: String },
-    Scrubbed { carrier: String },
+    Uncontrolled {
+        feature: String,
+    },
+    Scrubbed {
+        carrier: String,
+    },
+    /// Only the left run's desktop had one.
+    NoNetwork,
 }

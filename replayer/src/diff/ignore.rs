@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use reenact_store::event::Rect;
 use regex::{Captures, Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
@@ -25,7 +26,7 @@ pub(crate) fn date_pattern() -> String {
     format!(r"(?i:\b(?:{date}(?:(?:T|,? at |,? ){TIME})?|{TIME}|{ago}))")
 }
 
-/// As `reenact.toml` has it. Exactly one of the first three is set.
+/// As `reenact.toml` has it. Exactly one of the first four is set.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IgnoreRule {
@@ -35,6 +36,9 @@ pub struct IgnoreRule {
     pub text: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
+    /// In pixels of the screen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub region: Option<Rect>,
     /// The names of the runs that it applies to. None means all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub flows: Vec<String>,
@@ -45,6 +49,7 @@ pub struct IgnoreRule {
 pub struct Ignore {
     pub(crate) rules: Vec<IgnoreRule>,
     pub(crate) selectors: Vec<String>,
+    pub(crate) regions: Vec<Rect>,
     text: Vec<(String, Regex)>,
     url: Vec<(String, Regex)>,
 }
@@ -53,15 +58,26 @@ impl Ignore {
     pub fn new(rules: &[IgnoreRule], flow: &str) -> Result<Self> {
         let mut ignore = Self::default();
         for rule in rules.iter().filter(|rule| rule.flows.is_empty() || rule.flows.iter().any(|name| name == flow)) {
-            match (&rule.selector, &rule.text, &rule.url) {
-                (Some(selector), None, None) => ignore.selectors.push(selector.clone()),
-                (None, Some(pattern), None) => ignore.text.push((pattern.clone(), compile(pattern)?)),
-                (None, None, Some(pattern)) => ignore.url.push((pattern.clone(), compile(pattern)?)),
-                _ => return Err(Error::Usage("an ignore rule has exactly one of selector, text and url".into())),
+            match (&rule.selector, &rule.text, &rule.url, rule.region) {
+                (Some(selector), None, None, None) => ignore.selectors.push(selector.clone()),
+                (None, Some(pattern), None, None) => ignore.text.push((pattern.clone(), compile(pattern)?)),
+                (None, None, Some(pattern), None) => ignore.url.push((pattern.clone(), compile(pattern)?)),
+                (None, None, None, Some(region)) => ignore.regions.push(region),
+                _ => {
+                    return Err(Error::Usage(
+                        "an ignore rule has exactly one of selector, text, url and region".into(),
+                    ));
+                }
             }
             ignore.rules.push(IgnoreRule { flows: Vec::new(), ..rule.clone() });
         }
         Ok(ignore)
+    }
+
+    /// A desktop has nothing but pixels for the others to apply to.
+    pub(crate) fn only_regions(&self) -> Self {
+        let rules = self.rules.iter().filter(|rule| rule.region.is_some()).cloned().collect();
+        Self { rules, regions: self.regions.clone(), ..Self::default() }
     }
 
     pub(crate) fn text(&self, text: &str) -> String {

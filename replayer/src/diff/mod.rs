@@ -22,7 +22,7 @@ pub(crate) use lens::{Eye, IGNORE_SETTING, Lens, MOVES_SETTING};
 pub use lines::{Hunk, LineDiff};
 pub(crate) use live_traffic::{Address, address};
 pub use pixels::Region;
-pub(crate) use pixels::changed_regions;
+pub(crate) use pixels::{changed_regions, exactly_changed_regions};
 use reenact_recorder::describe;
 use reenact_store::{
     Frame, Log, Run, RunStep,
@@ -116,6 +116,7 @@ struct Comparison<'a> {
     signals: Signals,
     is_replay: bool,
     is_check: bool,
+    is_desktop: bool,
     has_reference: bool,
     lens: Lens,
     live_traffic: Option<LiveTraffic>,
@@ -130,6 +131,9 @@ struct Comparison<'a> {
 impl<'a> Comparison<'a> {
     fn new(recording: Side<'a>, reference: Option<&'a Run>, right: Side<'a>, signals: Signals) -> Result<Self> {
         let (is_replay, is_check) = (replays(right.1, recording.1), checks(right.1, recording.1));
+        let is_desktop = [recording.1, right.1].iter().any(|run| run.desktop().is_some());
+        // Pixels are all that a desktop has, so leaving them out would pass anything.
+        let signals = if is_desktop { Signals::default() } else { signals };
         let lens =
             if is_check { Lens::new(recording, &right.1.start.settings, Some(right.1))? } else { Lens::default() };
         let left = reference.map_or(recording, |run| (right.0, run));
@@ -147,6 +151,7 @@ impl<'a> Comparison<'a> {
         ];
         Ok(Self {
             is_check,
+            is_desktop,
             has_reference: reference.is_some(),
             live_traffic: (compares_requests && is_check).then(|| LiveTraffic::new([recording.1, right.1], &lens)),
             lens,
@@ -244,12 +249,15 @@ impl<'a> Comparison<'a> {
         }
         let (before, mut after) = (self.left.0.pixels(left)?, self.right.0.pixels(right)?);
         let areas = self.masks(step.index).into_iter().flatten().flat_map(|masked| &masked.areas);
-        let areas: Vec<_> = areas.copied().filter(|&area| pixels::copy_area(&before, &mut after, area)).collect();
+        let areas = areas.map(|&area| (area, pixels::with_smoothed_edge(area)));
+        let areas = areas.chain(self.lens.ignore.regions.iter().map(|&region| (region, region)));
+        let areas = areas.filter(|&(_, covered)| pixels::copy_area(&before, &mut after, covered));
+        let areas: Vec<_> = areas.map(|(area, _)| area).collect();
         if !areas.is_empty() {
             step.notes.push(Note::PixelsIgnored { areas });
         }
         // A replay is given the very same inputs, so it has no excuse for drawing anything differently.
-        let found = pixels::regions(&before, &after, !self.is_replay);
+        let found = pixels::regions(&before, &after, !self.is_replay && !self.is_desktop);
         if !found.changed.is_empty() {
             step.differences.push(Difference::Pixels { regions: found.changed });
         }
@@ -307,5 +315,7 @@ fn likely_causes(runs: [&Run; 2]) -> Vec<Cause> {
         }
         _ => None,
     });
+    let has_network = runs.map(|run| run.desktop().map(|setup| setup.has_network));
+    let causes = causes.chain((has_network == [Some(true), Some(false)]).then_some(Cause::NoNetwork));
     causes.collect::<BTreeSet<_>>().into_iter().collect()
 }

@@ -76,6 +76,7 @@ fn classify<'a>(notice: &'a Notice, eye: Eye, lens: &Lens) -> Option<(Group, Ite
         | Notice::PasswordTyped { .. }
         | Notice::GpuUsed
         | Notice::TimeoutsLeft { .. }
+        | Notice::Reconnected
         | Notice::Uncontrolled { .. }
         | Notice::Unsettled { .. } => return None,
     };

@@ -85,15 +85,24 @@ pub(crate) fn changed_regions(left: &Pixels, right: &Pixels) -> Vec<Rect> {
     regions(left, right, true).changed.into_iter().map(|region| region.bounds).collect()
 }
 
-/// Makes `area` and its smoothed edge equal in both frames. Returns whether it differed.
+/// With no excuse for anti-aliasing.
+pub(crate) fn exactly_changed_regions(left: &Pixels, right: &Pixels, ignored: &[Rect]) -> Vec<Rect> {
+    let mut right = right.clone();
+    ignored.iter().for_each(|&area| _ = copy_area(left, &mut right, area));
+    regions(left, &right, false).changed.into_iter().map(|region| region.bounds).collect()
+}
+
+/// An element's area, and the pixels around it that smoothing reaches.
+pub(super) fn with_smoothed_edge(Rect { x, y, width, height }: Rect) -> Rect {
+    let (width, height) = (width.saturating_add(2), height.saturating_add(2));
+    Rect { x: x.saturating_sub(1), y: y.saturating_sub(1), width, height }
+}
+
+/// Makes `area` equal in both frames. Returns whether it differed.
 pub(super) fn copy_area(from: &Pixels, to: &mut Pixels, area: Rect) -> bool {
-    let span = |start: i32, length: u32, limit: u32| {
-        let within = |at: i64| at.clamp(0, limit.into()) as u32;
-        within(i64::from(start) - 1)..within(i64::from(start) + i64::from(length) + 1)
-    };
-    let (columns, mut differed) = (span(area.x, area.width, from.width), false);
-    for y in span(area.y, area.height, from.height) {
-        let row = offset(from, (columns.start, y))..offset(from, (columns.end, y));
+    let ((columns, rows), mut differed) = (from.spans(area), false);
+    for start in rows.map(|y| offset(from, (columns.start as u32, y as u32))) {
+        let row = start..start + columns.len() * 3;
         differed |= from.rgb[row.clone()] != to.rgb[row.clone()];
         to.rgb[row.clone()].copy_from_slice(&from.rgb[row]);
     }

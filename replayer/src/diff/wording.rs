@@ -160,6 +160,7 @@ impl fmt::Display for Cause {
             Self::Uncontrolled { feature } => {
                 write!(f, "the page used {}, which a replay cannot control", shown(feature))
             }
+            Self::NoNetwork => f.write_str("the recorded desktop had a network, which takes check --desktop-network"),
             Self::Scrubbed { carrier } => write!(f, "the secret in {} was replaced by a stand-in", shown(carrier)),
         }
     }

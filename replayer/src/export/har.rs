@@ -23,6 +23,7 @@ const NO_STATUS: i32 = -1;
 
 /// Holds one exchange's bodies at a time. Secrets appear as their stand-ins, as they do in the log.
 pub fn write(log: &Log, run: &Run, writer: impl Write) -> Result<()> {
+    super::require_browser(run, "recorded traffic")?;
     let (mut requests, mut sequels) = (Vec::new(), HashMap::<ExchangeId, Vec<&Entry>>::new());
     for entry in run.entries() {
         let exchange = match &entry.event {

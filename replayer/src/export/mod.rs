@@ -8,7 +8,7 @@ pub mod playwright;
 
 use std::io;
 
-use reenact_store::event::Action;
+use reenact_store::{Run, event::Action};
 use serde_json::{Value, json};
 
 use crate::Error;
@@ -43,6 +43,12 @@ fn call(action: &Action) -> (&'static str, Value) {
         Action::Forward => ("forward", json!({})),
         Action::Reload => ("reload", json!({})),
     }
+}
+
+/// `lacking` is what the format needs and a desktop run does not have.
+fn require_browser(run: &Run, lacking: &str) -> crate::Result<()> {
+    let refusal = || Error::Usage(format!("a desktop run has no {lacking}. Export it as log, atif, jsonl or gif"));
+    run.desktop().map_or(Ok(()), |_| Err(refusal()))
 }
 
 fn unwritable(cause: impl Into<io::Error>) -> Error {

@@ -7,7 +7,7 @@ use reenact_recorder::{Decider, Decision, Result, Turn, manual::ManualDecider};
 use reenact_store::event::{Event, TaskEnd};
 
 use super::{Fork, past};
-use crate::{check::Steps, events};
+use crate::events;
 
 /// Has `inner` take the shared steps, each after what was asked and said before it.
 pub(super) struct Retelling<'a> {
@@ -40,7 +40,7 @@ impl Decider for Retelling<'_> {
 struct Resuming {
     fork: Fork,
     manual: ManualDecider,
-    resumed: Option<Steps>,
+    resumed: Option<Box<dyn Decider>>,
 }
 
 impl Fork {

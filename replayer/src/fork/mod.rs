@@ -16,7 +16,7 @@ use reenact_recorder::{
 };
 use reenact_store::{
     Log, Run, RunWriter, WriterOptions,
-    event::{BrowserSetup, Event, Notice, PlaceholderKind, RunKind, RunStart},
+    event::{BrowserSetup, DesktopSetup, Event, Notice, PlaceholderKind, RunKind, RunStart},
 };
 use tokio_util::sync::CancellationToken;
 use url::Url;
@@ -25,6 +25,7 @@ use self::{deciders::Retelling, world::FrozenWorld};
 use crate::{
     CheckOptions, Diff, Error, RecordedDecider, Result, Signals,
     check::Repeater,
+    desktop::{self, DesktopSteps},
     diff, events,
     live::{PASSWORD_PREFIX, Typed},
 };
@@ -48,7 +49,9 @@ impl Fork {
         let steps = events::finished_steps(&parent).len();
         let problem = if parent.start.kind == RunKind::Replay {
             "is a replay. Fork its recording".to_owned()
-        } else if parent.setup.is_none() || RecordedDecider::new(parent.clone()).opening().is_none() {
+        } else if (parent.setup.is_none() && parent.desktop().is_none())
+            || RecordedDecider::new(parent.clone()).opening().is_none()
+        {
             "opened no page, so there is nothing to fork".to_owned()
         } else if at as usize >= steps {
             format!("has steps 0 to {}, so it cannot be forked at step {at}", steps - 1)
@@ -61,7 +64,11 @@ impl Fork {
     }
 
     /// The same fork on the live site, where the parent's steps are repeated as a check with these options would.
-    pub fn live(self, options: CheckOptions) -> Result<Self> {
+    pub fn live(self, mut options: CheckOptions) -> Result<Self> {
+        if self.parent.desktop().is_some() {
+            desktop::granted_setup(&self.parent, &options.desktop)?;
+            options.ignore = options.ignore.only_regions();
+        }
         Ok(Self { repeater: Repeater::new((self.log.clone(), self.parent.clone()), options)?, ..self })
     }
 
@@ -69,11 +76,23 @@ impl Fork {
         !self.repeater.options.recorded_api
     }
 
+    /// Fails for a fork that would need a recorded desktop.
+    pub fn require_world(&self) -> Result<()> {
+        if self.parent.desktop().is_some() && !self.is_live() {
+            return Err(Error::Usage("a desktop run has no recorded site to answer a fork. Pass --live".into()));
+        }
+        Ok(())
+    }
+
     pub fn url(&self) -> Url {
         self.repeater.start_url.clone()
     }
 
+    /// A desktop has no use for it.
     pub fn setup(&self) -> BrowserSetup {
+        if let Some(desktop) = self.parent.desktop() {
+            return browser::fresh_setup(desktop.screen, String::new(), desktop.timezone.clone());
+        }
         let recorded = self.parent.setup.clone().expect("a parent has opened a page");
         if self.is_live() { self.repeater.setup(&recorded) } else { recorded }
     }
@@ -111,14 +130,38 @@ impl Fork {
     /// Takes the shared steps. It gets less far if one fails or `stop` is cancelled.
     pub async fn open(
         &self,
-        (options, setup): (BrowserOptions, BrowserSetup),
+        browser: (BrowserOptions, BrowserSetup),
         writer: &RunWriter,
         stop: &CancellationToken,
     ) -> Result<Session> {
+        self.require_world()?;
+        let (mut session, inner) = match self.parent.desktop() {
+            Some(setup) => self.open_desktop(setup, writer).await?,
+            None => self.open_page(browser, writer).await?,
+        };
+        if session.last().failure.is_none() || self.parent.steps[0].failure.is_some() {
+            session.drive(&mut Retelling { fork: self, inner }, None, stop).await?;
+        }
+        self.closing_words().into_iter().filter(|_| session.last().index == self.at).for_each(|e| writer.append(e));
+        Ok(session)
+    }
+
+    async fn open_desktop(&self, setup: &DesktopSetup, writer: &RunWriter) -> Result<(Session, Box<dyn Decider>)> {
+        let options = &self.repeater.options;
+        let steps = DesktopSteps::new((self.log.clone(), Arc::new(self.shared_steps())), options, 1);
+        Ok((desktop::open(&steps, setup, &options.desktop, self.variables(), writer).await?, Box::new(steps)))
+    }
+
+    /// Also returns the decider of the shared steps.
+    async fn open_page(
+        &self,
+        (options, setup): (BrowserOptions, BrowserSetup),
+        writer: &RunWriter,
+    ) -> Result<(Session, Box<dyn Decider>)> {
         let world: Box<dyn World> = if self.is_live() { Box::new(LiveWorld) } else { Box::new(FrozenWorld::new(self)) };
         let computer = browser::launch(options, setup, world, writer.clone()).await?;
         let ((url, settle), inner): (_, Box<dyn Decider>) = if self.is_live() {
-            (self.repeater.opening(), Box::new(self.repeater.steps(Arc::new(self.shared_steps()), 1)))
+            (self.repeater.opening(), self.repeater.steps(Arc::new(self.shared_steps()), 1))
         } else {
             let mut decider = RecordedDecider::new(self.parent.clone());
             if self.parent.renderer.as_ref().zip(computer.renderer()).is_some_and(|(then, now)| !then.draws_like(now)) {
@@ -127,12 +170,7 @@ impl Fork {
             let (url, settle) = decider.opening().expect("a parent has opened a page");
             ((url.to_owned(), settle), Box::new(decider))
         };
-        let mut session = Session::open_with(self.variables(), computer, writer.clone(), &url, &settle).await?;
-        if session.last().failure.is_none() || self.parent.steps[0].failure.is_some() {
-            session.drive(&mut Retelling { fork: self, inner }, None, stop).await?;
-        }
-        self.closing_words().into_iter().filter(|_| session.last().index == self.at).for_each(|e| writer.append(e));
-        Ok(session)
+        Ok((Session::open_with(self.variables(), computer, writer.clone(), &url, &settle).await?, inner))
     }
 
     /// Judges the shared steps as a replay or a check of them would be. `path` is the log that `writer` writes to.

@@ -2,6 +2,7 @@
 
 mod action;
 mod check;
+mod desktop;
 mod model;
 mod observation;
 mod reference;
@@ -10,6 +11,7 @@ mod world;
 
 pub use action::*;
 pub use check::*;
+pub use desktop::*;
 pub use model::*;
 pub use observation::*;
 pub use reference::*;
@@ -72,4 +74,7 @@ pub enum Event {
         name: String,
         arguments: String,
     },
+    DesktopStarted(DesktopSetup),
+    /// A desktop just before the next action, if it no longer looked as at the last outcome.
+    ScreenChanged(crate::Frame),
 }

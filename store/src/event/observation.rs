@@ -96,6 +96,8 @@ pub enum Notice {
     TimeoutsLeft {
         delays_ms: Vec<u32>,
     },
+    /// The connection to a desktop dropped and was made again. Whatever was held down has been released.
+    Reconnected,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

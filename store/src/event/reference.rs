@@ -25,6 +25,7 @@ impl Event {
             Self::Outcome(Outcome { observation: Some(seen), .. }) => {
                 vec![Reference::Frame(&seen.frame), Reference::Blob(&seen.text), Reference::Blob(&seen.controls)]
             }
+            Self::ScreenChanged(frame) => vec![Reference::Frame(frame)],
             Self::ModelRequest(request) => request
                 .parts
                 .iter()

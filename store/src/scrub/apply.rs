@@ -107,7 +107,7 @@ impl Editor<'_> {
                 masked.rest.iter_mut().flatten().for_each(|text| self.text(text, Place::Content))
             }
             Event::Checking(Checking::DragEnd(target)) => self.target(target),
-            Event::Placeholder(_) | Event::Checking(_) => {}
+            Event::Placeholder(_) | Event::Checking(_) | Event::DesktopStarted(_) | Event::ScreenChanged(_) => {}
             Event::TaskEnded(_) | Event::RunEnded(_) | Event::Scrubbed(_) => {}
         }
         Ok(())
@@ -219,6 +219,7 @@ impl Editor<'_> {
             | Notice::TabClosed
             | Notice::GpuUsed
             | Notice::TimeoutsLeft { .. }
+            | Notice::Reconnected
             | Notice::Cancelled { .. }
             | Notice::PasswordTyped { .. }
             | Notice::Uncontrolled { .. } => {}

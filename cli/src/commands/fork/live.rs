@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use reenact_recorder::browser::BrowserOptions;
 use reenact_replayer::CheckOptions;
 use tokio::sync::Mutex;
@@ -11,7 +11,7 @@ use crate::{
     checking::{Checking, access},
     commands::{
         check,
-        options::{NetworkArgs, SiteArgs, VariableArgs},
+        options::{DesktopArgs, NetworkArgs, SiteArgs, VariableArgs},
     },
     logs::{Found, Logs},
     settings::Settings,
@@ -35,6 +35,8 @@ pub struct LiveArgs {
     login: Option<String>,
     #[command(flatten)]
     network: NetworkArgs,
+    #[command(flatten)]
+    desktop: DesktopArgs,
 }
 
 impl LiveArgs {
@@ -47,7 +49,14 @@ impl LiveArgs {
         settings: &Settings,
         prompt: &Prompt,
     ) -> Result<Checking> {
+        let is_desktop = parent.log.run(&parent.summary.id)?.desktop().is_some();
+        ensure!(
+            is_desktop || !self.desktop.is_given(),
+            "{} was recorded in a browser, not on a desktop",
+            parent.summary.name
+        );
         let options = CheckOptions {
+            desktop: self.desktop.resolve(settings, self.network.named_hosts(settings)?, &browser)?,
             browser,
             results_log: logs.cache.results_log()?,
             variables: self.variables.resolve(settings)?,

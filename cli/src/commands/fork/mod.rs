@@ -2,8 +2,9 @@ mod live;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use live::LiveArgs;
+use reenact_recorder::model::Surface;
 use reenact_replayer::fork::{Fork, unanswered};
 use reenact_store::Log;
 
@@ -31,7 +32,8 @@ const MAX_UNANSWERED_SHOWN: usize = 10;
 #[command(
     mut_group("SiteArgs", |group| group.requires("live")),
     mut_group("VariableArgs", |group| group.requires("live")),
-    mut_group("NetworkArgs", |group| group.requires("live"))
+    mut_group("NetworkArgs", |group| group.requires("live")),
+    mut_args(|arg| if arg.get_id().as_str().starts_with("desktop") { arg.requires("live") } else { arg })
 )]
 pub struct Args {
     /// The parent: a recording or another fork
@@ -78,6 +80,9 @@ async fn go_on(
     interrupts: &Interrupts,
 ) -> Result<Exit> {
     let (session, parent) = (&args.session, fork.parent.start.clone());
+    fork.require_world()?;
+    let is_desktop = fork.parent.desktop().is_some();
+    ensure!(!(is_desktop && session.save_har), "a desktop run has no traffic for --save-har");
     let mut tasks = session.tasks(prompt, Some(&fork))?;
     if !args.task.is_empty() {
         tasks = tasks.given("--task", args.task.clone())?.without_prompt();
@@ -87,7 +92,8 @@ async fn go_on(
     let agent = if session.manual {
         Agent::manual_in(&fork)
     } else {
-        session.model.agent_after(&fork.history(), settings, prompt, interrupts)?
+        let surface = if is_desktop { Surface::Desktop } else { Surface::Browser };
+        session.model.agent((surface, &fork.history()), settings, prompt, interrupts)?
     };
     let name = record::given_name(args.name.as_deref())?.unwrap_or(parent.name.clone());
     let recording = Recording {
@@ -100,12 +106,13 @@ async fn go_on(
         browser: fork.browser(session.browser(settings, prompt)?),
         setup: fork.setup(),
     };
-    let world = if fork.is_live() { "on the live site" } else { "offline" };
+    let live = if is_desktop { "on a desktop" } else { "on the live site" };
+    let world = if fork.is_live() { live } else { "offline" };
     let forking = Forking::new(fork, args.compare.resolve(settings)?, interrupts.run().clone());
 
     let title = format!("Forking {} at step {}, {world}, {}", parent.name, args.at, agent.description);
     terminal::note(Line::of(Tone::Strong, title));
-    record::explain_prompt(&tasks);
+    record::explain_prompt(&tasks, is_desktop);
     let log = recording.log.clone();
     let recorded = match recording.run_from(forking, agent, tasks, interrupts).await {
         Err(error) if error.is::<Strayed>() => {

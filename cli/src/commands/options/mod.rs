@@ -1,5 +1,6 @@
 //! Options that several commands share.
 
+mod desktop;
 mod model;
 mod network;
 mod page;
@@ -10,6 +11,7 @@ mod variables;
 use std::{env, fs::File, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
+pub use desktop::{DesktopArgs, REPLAY_IT, ShareArgs};
 pub use model::ModelArgs;
 pub use network::NetworkArgs;
 pub use page::{PageArgs, read_storage_state};

@@ -1,7 +1,7 @@
 use std::{cell::OnceCell, path::Path, sync::Arc};
 
 use anyhow::{Result, ensure};
-use reenact_recorder::model::{ModelSettings, Provider};
+use reenact_recorder::model::{ModelSettings, Provider, Surface};
 use reenact_store::event::Event;
 
 use crate::{
@@ -34,21 +34,17 @@ pub struct ModelArgs {
 }
 
 impl ModelArgs {
-    pub fn agent(&self, settings: &Settings, prompt: &Arc<Prompt>, interrupts: &Interrupts) -> Result<Agent> {
-        self.agent_after(&[], settings, prompt, interrupts)
-    }
-
     /// `history` is what led to the screen that the model starts on.
-    pub fn agent_after(
+    pub fn agent(
         &self,
-        history: &[Event],
+        (surface, history): (Surface, &[Event]),
         settings: &Settings,
         prompt: &Arc<Prompt>,
         interrupts: &Interrupts,
     ) -> Result<Agent> {
         let (max_steps, approver) = (self.max_steps(settings)?, Approver::new(self.yes, prompt, interrupts));
         let complete = self.completion(settings)?;
-        Agent::model(complete(self.model(settings)?), max_steps, approver, history)
+        Agent::model(ModelSettings { surface, ..complete(self.model(settings)?) }, max_steps, approver, history)
     }
 
     pub fn max_steps(&self, settings: &Settings) -> Result<u32> {

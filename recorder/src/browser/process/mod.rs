@@ -16,7 +16,8 @@ use command_fds::{CommandFdExt, FdMapping};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use self::{detect::Executable, profile::Profile};
+use self::detect::Executable;
+pub use self::profile::Profile;
 use super::cdp::Pipe;
 
 const ERROR_OUTPUT: &str = "stderr.txt";

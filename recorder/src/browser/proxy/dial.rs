@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, ErrorKind},
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     time::Duration,
 };
 
@@ -28,6 +28,14 @@ pub(super) async fn resolve(endpoint: &Endpoint) -> Dialled<Vec<SocketAddr>> {
             Ok(addresses) => Ok(addresses.collect()),
             Err(error) => Err(format!("the name {name} was not found ({error})")),
         },
+    }
+}
+
+/// Link-local addresses count too, as a cloud hands out a machine's credentials there.
+pub(super) fn is_this_machines(address: IpAddr) -> bool {
+    match address.to_canonical() {
+        IpAddr::V4(address) => address.is_loopback() || address.is_link_local() || address.octets()[0] == 0,
+        IpAddr::V6(address) => address.is_loopback() || address.is_unicast_link_local() || address.is_unspecified(),
     }
 }
 

@@ -64,6 +64,10 @@ impl Proxy {
         Ok(Self { address, gate, accepting, _closed_to_browsers: closed })
     }
 
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
     /// The value for Chromium's `--proxy-server`.
     pub fn server(&self) -> String {
         format!("socks5://{}", self.address)
@@ -138,7 +142,8 @@ impl Gate {
             Some(Upstream::Http(proxy)) => Ok(Onward::HttpProxy(proxy)),
             Some(Upstream::Socks(proxy)) => proxy.tunnel(destination).await.map(Onward::Stream),
             None => {
-                let addresses = self.admit(destination, dial::resolve(destination).await?)?;
+                let mut addresses = self.admit(destination, dial::resolve(destination).await?)?;
+                addresses.retain(|address| !(self.policy.closes_this_machine && dial::is_this_machines(address.ip())));
                 dial::connect(destination, addresses).await.map(Onward::Stream)
             }
         }

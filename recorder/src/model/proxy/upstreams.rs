@@ -10,7 +10,7 @@ use url::Url;
 use super::{Answer, Call, Models, Service, call::end_to_end};
 use crate::{
     Error, Result,
-    model::transport::{causes, client_for},
+    http::{causes, client_for},
 };
 
 /// Where an agent's calls would have gone without the proxy.

@@ -13,6 +13,9 @@ use crate::{Difference, Ignore, IgnoreRule, RequestSummary, Result, StepDiff, Un
 /// New rules, from a check that kept its surveys and from the one before it. Dates, numbers and ids are learnt from
 /// one check. Other words and pictures count as noise only if they also differ between the two.
 pub fn learn(checked: &Checked, earlier: Option<&Checked>) -> Result<Vec<IgnoreRule>> {
+    if checked.sides[0].1.desktop().is_some() {
+        return crate::desktop::learn(checked, earlier);
+    }
     let (mut lesson, days) = (Lesson(checked.ignore.clone()), days_of(checked));
     // What follows an error may be its effect.
     for step in checked.diff.steps.iter().take_while(|step| !step.differences.iter().any(is_fault)) {

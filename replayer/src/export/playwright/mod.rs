@@ -28,6 +28,7 @@ const MAX_EMBEDDED_BYTES: u64 = 64 << 10;
 const TIMEOUT_MS_PER_STEP: usize = 5000;
 
 pub fn write(log: &Log, run: &Run, mut out: impl Write) -> Result<()> {
+    super::require_browser(run, "page for Playwright to drive")?;
     let steps = events::finished_steps(run);
     let Some(Action::Goto { url }) = steps.first().map(|step| &step.action) else {
         return Err(Error::Usage("the run opened no page, so there is nothing to test".into()));

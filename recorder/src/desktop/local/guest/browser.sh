@@ -1,0 +1,9 @@
+#!/bin/sh
+program=$(command -v chromium || command -v chromium-browser) || {
+  echo "This machine has no browser for the desktop. Its operator can install the package chromium." >&2
+  exit 127
+}
+# The desktop is the sandbox, and Chromium's own cannot start inside it everywhere.
+exec "$program" --no-sandbox --test-type --no-first-run --disable-gpu --password-store=basic --start-maximized \
+  --disable-smooth-scrolling --force-prefers-reduced-motion \
+  ${all_proxy:+--proxy-server=socks5://127.0.0.1:1080} "${@:-about:blank}" >/dev/null 2>&1
