@@ -38,7 +38,7 @@ pub struct DefaultArgs {
     #[command(flatten, next_help_heading = "Model")]
     pub model: ModelArgs,
     #[command(flatten, next_help_heading = "Browser")]
-    executable: ExecutableArgs,
+    pub executable: ExecutableArgs,
     #[command(flatten)]
     uploads: UploadArgs,
     #[command(flatten)]
@@ -51,7 +51,6 @@ pub struct DefaultArgs {
 
 pub struct Defaults {
     pub args: DefaultArgs,
-    pub settings: Settings,
     pub url: Url,
     /// It serves for as long as it is kept.
     shop: Option<Server>,
@@ -96,7 +95,6 @@ impl Defaults {
             meta: BTreeMap::from_iter(args.meta.clone()),
             signing_key: crate::signing::signing_key(settings)?,
             max_steps: args.model.max_steps(settings)?,
-            settings: settings.clone(),
             args,
             url,
             shop,
@@ -115,13 +113,8 @@ impl Defaults {
         browser
     }
 
-    /// For a replay or an offline fork.
-    pub fn offline_browser(&self) -> BrowserOptions {
-        BrowserOptions { executable: self.browser.executable.clone(), ..BrowserOptions::default() }
-    }
-
-    pub fn setup(&self, is_trusted: bool) -> Result<BrowserSetup> {
-        let mut setup = self.args.page.setup(&self.settings)?;
+    pub fn setup(&self, settings: &Settings, is_trusted: bool) -> Result<BrowserSetup> {
+        let mut setup = self.args.page.setup(settings)?;
         setup.storage_state.take_if(|_| !is_trusted);
         Ok(setup)
     }

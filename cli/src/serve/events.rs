@@ -3,7 +3,11 @@
 //! Nothing is queued for a listener. Each remembers what it has told, and when woken looks at what there is now. So one
 //! that stalls holds nobody up and loses no message.
 
-use std::{collections::HashMap, convert::Infallible, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    convert::Infallible,
+    sync::Arc,
+};
 
 use axum::{
     extract::State,
@@ -77,10 +81,13 @@ impl Listener {
         let (mut events, sandboxes) = (Vec::new(), self.visitor.sandboxes());
         for sandbox in &sandboxes {
             let id = &sandbox.id;
-            if !self.sessions.contains_key(id) {
-                self.places.insert(id.clone(), 0);
-            }
-            let Some(&place) = self.places.get(id) else { continue };
+            let place = match (self.sessions.get(id), self.places.get(id)) {
+                (None, _) => *self.places.entry(id.clone()).or_default(),
+                (_, Some(place)) => *place,
+                // Of an archive that has been told, only the name can change.
+                (Some((told, _)), None) if sandbox.is_named(&told.name) => continue,
+                (Some(_), None) => u64::MAX,
+            };
             let Glance { session, turns, messages } = sandbox.glance(place);
             let before = self.sessions.insert(id.clone(), (session.clone(), turns));
             let mut changes = session_events(before.as_ref(), &session, turns);
@@ -97,8 +104,8 @@ impl Listener {
             }
             events.extend(changes.iter().map(|change| self.event(change)));
         }
-        let is_gone = |id: &String, _: &mut _| sandboxes.iter().all(|sandbox| sandbox.id != *id);
-        for (session_id, _) in Vec::from_iter(self.sessions.extract_if(is_gone)) {
+        let ids: HashSet<_> = sandboxes.iter().map(|sandbox| &sandbox.id).collect();
+        for (session_id, _) in Vec::from_iter(self.sessions.extract_if(|id, _| !ids.contains(id))) {
             self.places.remove(&session_id);
             events.push(self.event(&ServerEvent::Deleted { session_id }));
         }

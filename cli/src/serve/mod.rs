@@ -9,6 +9,7 @@ mod inspect;
 mod jobs;
 mod library;
 mod live;
+mod naming;
 mod planning;
 mod refusal;
 mod visitors;
@@ -20,16 +21,19 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use axum::{
     Json, Router,
     extract::{DefaultBodyLimit, State},
     middleware,
-    routing::get,
+    routing::{get, post},
     serve::ListenerExt,
 };
 pub use defaults::DefaultArgs;
-use reenact_recorder::browser::{ClosedPort, Fence};
+use reenact_recorder::{
+    browser::{BrowserOptions, ClosedPort, Fence},
+    model::ModelSettings,
+};
 use reenact_store::event::RunEnd;
 use tokio::{net::TcpListener, sync::Semaphore};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -43,6 +47,7 @@ use self::{
 };
 use crate::{
     cache::Cache,
+    commands::options::ExecutableArgs,
     settings::{Settings, values},
 };
 
@@ -90,7 +95,9 @@ pub struct Server {
 /// What all requests share.
 struct App {
     entrance: Entrance,
-    defaults: Defaults,
+    settings: Settings,
+    /// A fault in these stops `serve`, but `view` needs them only to act on a site.
+    defaults: Result<Defaults>,
     limits: api::Limits,
     takes_visitors: bool,
     visitors: Visitors,
@@ -126,9 +133,14 @@ impl Server {
         let library = Library::new(options.log, Cache::locate(settings)?, settings.prices().clone());
         library.log()?;
         let closed_port = fence.close_port(address.port());
+        let defaults = match Defaults::resolve(options.defaults, settings, fence).await {
+            Err(error) if options.takes_visitors => return Err(error),
+            defaults => defaults,
+        };
         let app = App {
             entrance: Entrance::new(address, public_urls),
-            defaults: Defaults::resolve(options.defaults, settings, fence).await?,
+            settings: settings.clone(),
+            defaults,
             sandbox_slots: Arc::new(Semaphore::new(limits.sandboxes as usize)),
             limits,
             takes_visitors: options.takes_visitors,
@@ -160,9 +172,8 @@ impl Server {
     }
 
     /// The model that new chats get, or why they get none.
-    pub fn model(&self) -> Result<String, &str> {
-        let defaults = &self.app.defaults;
-        defaults.models.first().map(ToString::to_string).ok_or(defaults.why_no_model.as_deref().unwrap_or_default())
+    pub fn model(&self) -> Result<String, String> {
+        self.app.models().map(|models| models[0].to_string())
     }
 
     /// Serves until `stop` is cancelled, and then archives every sandbox.
@@ -188,6 +199,25 @@ impl Server {
 }
 
 impl App {
+    fn defaults(&self) -> Result<&Defaults> {
+        self.defaults.as_ref().map_err(|error| anyhow!("{error:#}. Mend that, and start the server again"))
+    }
+
+    /// At least one, or else why there is none.
+    fn models(&self) -> Result<&[ModelSettings], String> {
+        let defaults = self.defaults().map_err(|error| error.to_string())?;
+        defaults.why_no_model.clone().map_or(Ok(&defaults.models), Err)
+    }
+
+    /// For a replay or an offline fork.
+    fn offline_browser(&self) -> Result<BrowserOptions> {
+        let executable = match &self.defaults {
+            Ok(defaults) => &defaults.args.executable,
+            Err(_) => &ExecutableArgs::default(),
+        };
+        executable.resolve(&self.settings, false)
+    }
+
     /// Gives `work` a thread of its own, as it decodes frames and waits for the log between its awaits.
     fn spawn_worker(&self, work: impl AsyncFnOnce() + Send + 'static) -> refusal::Reply<()> {
         let (runtime, tracked) = (tokio::runtime::Handle::current(), self.workers.token());
@@ -207,7 +237,10 @@ impl App {
 }
 
 fn routes(app: &Arc<App>) -> Router {
-    let api = Router::new().route("/info", get(info)).route("/events", get(events::listen));
+    let api = Router::new()
+        .route("/info", get(info))
+        .route("/events", get(events::listen))
+        .route("/runs/{id}/name", post(naming::rename));
     Router::new()
         .nest("/api", api.merge(live::routes()).merge(inspect::routes()).merge(jobs::routes()))
         .fallback(assets::serve)
@@ -223,9 +256,9 @@ async fn info(State(app): State<Arc<App>>, caller: Caller) -> Json<api::Info> {
         version: env!("CARGO_PKG_VERSION").into(),
         operator: caller.is_operator,
         kinds: app.sandbox_kinds(&caller),
-        agents: app.defaults.models.iter().map(live::agent_choice).collect(),
-        no_agent_reason: app.defaults.why_no_model.clone(),
-        start_url: app.defaults.url.to_string(),
+        agents: app.models().unwrap_or_default().iter().map(live::agent_choice).collect(),
+        no_agent_reason: app.models().err(),
+        start_url: app.defaults().map(|defaults| defaults.url.to_string()).unwrap_or_default(),
         limits,
     })
 }

@@ -26,7 +26,8 @@ use crate::{
 
 /// Plans with the secrets that the server has. Asking for it is the caller's leave to act on the run's origins.
 pub fn plan(app: &App, caller: &Caller, found: &Found, base_url: Option<&str>) -> Reply<Checking> {
-    let (defaults, settings, network) = (&app.defaults, &app.defaults.settings, &app.defaults.args.network);
+    let (defaults, settings) = (app.defaults()?, &app.settings);
+    let network = &defaults.args.network;
     let is_trusted = caller.trusts(&found.log.start(&found.summary.id)?.operator);
     let mut options = CheckOptions {
         browser: defaults.browser(&defaults.url, is_trusted),

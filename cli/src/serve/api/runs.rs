@@ -300,3 +300,8 @@ pub struct Difference {
     pub summary: String,
     pub details: Vec<String>,
 }
+
+#[derive(Deserialize, TS)]
+pub struct NewName {
+    pub name: String,
+}

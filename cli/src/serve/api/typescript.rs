@@ -10,7 +10,7 @@ use crate::serve::refusal::Refusal;
 const HEADING: &str = "// Generated from cli/src/serve/api by `UPDATE_DOCS=1 cargo test api_types`. Do not edit.\n";
 
 /// What a request or a reply is as a whole.
-type Requests = (NewSession, NewMessage, Answer, PersonInput, NewJob, NewFork);
+type Requests = (NewSession, NewMessage, Answer, PersonInput, NewJob, NewFork, NewName);
 type LiveReplies = (Refusal, Info, SessionList, SessionReply, MessageList, ServerEvent, ScreenNotice, JobReply);
 type RunReplies = (RunList, RunDetail, StepDetail, ExchangeDetail, ModelCallList, Comparison, CheckPlan);
 

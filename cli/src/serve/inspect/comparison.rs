@@ -37,7 +37,7 @@ pub async fn compare(
         }
         let ([left, right], shelf) = (&sides, app.library.shelf(&caller)?);
         let baseline = shelf.find(&diff.left)?;
-        let alignment = align(&left.run, &right.run, app.defaults.settings.prices());
+        let alignment = align(&left.run, &right.run, app.settings.prices());
         let pair = |Pairing { left, right, action, page_differs }| Pair { left, right, action, page_differs };
         let causes = diff.likely_causes.iter().map(|cause| format!("possible cause: {cause}"));
         let names = sides.each_ref().map(|side| format!("{} {:.8}", side.run.start.name, side.run.start.id));
@@ -76,7 +76,7 @@ fn diff_of(app: &App, ids: [String; 2], [left, right]: &[Arc<OpenRun>; 2]) -> Re
     let result = [(left, right), (right, left)].into_iter().find(|(run, of)| is_result(run, of));
     let signals = match result.and_then(|(result, _)| result.run.start.settings.get("compare")) {
         Some(list) => list.parse()?,
-        None => CompareArgs::default().resolve(&app.defaults.settings)?,
+        None => CompareArgs::default().resolve(&app.settings)?,
     };
     let diff = Arc::new(diff((&left.log, &left.run), (&right.log, &right.run), signals)?);
     if left.is_final() && right.is_final() {

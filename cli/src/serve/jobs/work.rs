@@ -70,13 +70,18 @@ impl Work {
             NewJob::Check { base_url, secrets, confirm } => {
                 let mut checking = planning::plan(app, caller, found, base_url.as_deref())?;
                 planning::give_secrets(&mut checking, secrets)?;
-                Self::Check(Box::new(checking), Confirmed(confirm.unwrap_or(app.defaults.args.model.yes)))
+                Self::Check(Box::new(checking), Confirmed(confirm.unwrap_or(app.defaults()?.args.model.yes)))
             }
             NewJob::Accept => {
                 let parent = run.parent.as_ref().filter(|_| run.kind == RunKind::Check);
                 let baseline =
                     shelf.find(parent.ok_or_else(|| Refusal::bad_input("Only a check can be accepted."))?)?;
                 ensure_current(baseline).map_err(Refusal::not_now)?;
+                // The operator may have given the name to a run of their own since.
+                let holder = baseline.log.baselines()?.into_iter().find(|run| run.name == baseline.summary.name);
+                if holder.is_some_and(|run| shelf.find(&run.id).is_err()) {
+                    return Err(Refusal::forbidden("The baseline of this name is not yours."));
+                }
                 Self::Accept { baseline: baseline.clone(), check: found.clone() }
             }
             NewJob::Export { format } => Self::Export(found.clone(), format),
@@ -100,7 +105,7 @@ impl Work {
             Self::Accept { baseline, check } => {
                 ensure_current(&baseline)?;
                 let (old, new) = (baseline.log.run(&baseline.summary.id)?, check.log.run(&check.summary.id)?);
-                let signing_key = app.defaults.signing_key.clone();
+                let signing_key = crate::signing::signing_key(&app.settings)?;
                 let id = accept((&baseline.log, &old), (&check.log, &new), caller.signature(), signing_key).await?;
                 let id = id.context("the check passed, so its baseline stays as it is")?;
                 job.change(|job| job.result_id = Some(id));
@@ -120,10 +125,10 @@ impl Work {
 async fn run_replay(app: &App, caller: &Caller, job: &Arc<Job>, found: Found) -> Result<Option<()>> {
     let told = job.clone();
     let options = ReplayOptions {
-        browser: app.defaults.offline_browser(),
+        browser: app.offline_browser()?,
         results_log: app.library.cache.results_log()?,
         operator: caller.signature(),
-        compare: CompareArgs::default().resolve(&app.defaults.settings)?,
+        compare: CompareArgs::default().resolve(&app.settings)?,
         on_step: Some(Arc::new(move |step| told.change(|job| job.done = step.index + 1))),
         ..ReplayOptions::default()
     };
@@ -175,7 +180,7 @@ fn export(app: &App, found: &Found, format: Format, folder: &Path) -> Result<Pat
     let path = contents.join(format!("{name}.{extension}"));
     match format {
         Format::Log => write_log(std::slice::from_ref(found), &path)?,
-        _ => write_run(found, format, &path, &app.defaults.settings)?,
+        _ => write_run(found, format, &path, &app.settings)?,
     }
     if !matches!(format, Format::Atif | Format::Jsonl) {
         return Ok(path);

@@ -50,6 +50,13 @@ impl Chat {
         (self.session.state, self.session.archived, self.session.approval) = (state, true, None);
     }
 
+    pub fn rename(&mut self, name: &str) {
+        name.clone_into(&mut self.session.name);
+        if !self.has_had_task {
+            name.clone_into(&mut self.session.title);
+        }
+    }
+
     /// Returns whether there is anything new to show.
     pub fn take(&mut self, entry: &Entry) -> bool {
         let (step, is_outcome) = match &entry.event {

@@ -8,7 +8,10 @@ mod sandbox;
 mod screen;
 mod worker;
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use axum::{
     Json, Router,
@@ -74,20 +77,23 @@ pub async fn restore_archives(app: &Arc<App>, caller: &Caller) -> Reply<()> {
     blocking(move || {
         let visitor = &caller.visitor;
         let _alone = lock(&visitor.archiving);
-        let known = visitor.sandboxes();
-        // A sandbox that never got as far as the log has no message.
-        let logged = known.iter().filter(|sandbox| sandbox.is_archived() && !sandbox.glance(0).messages.is_empty());
-        let mut removed: HashSet<_> = logged.map(|sandbox| &sandbox.id).collect();
-        let mut restored = Vec::new();
-        for Found { log, summary } in app.library.sandbox_runs(&caller)? {
-            let is_known =
-                removed.remove(&summary.id) || visitor.sandboxes().iter().any(|known| known.id == summary.id);
-            // The run list tells of a run that is damaged, which must not hide the others here.
-            if !is_known
-                && summary.status != RunStatus::Running
+        // One that is archived while the log is read may be missing from what was read.
+        let logged = visitor.sandboxes().into_iter().filter(|sandbox| sandbox.is_logged_archive());
+        let mut removed: HashSet<_> = logged.map(|sandbox| sandbox.id.clone()).collect();
+        let (runs, mut restored) = (app.library.sandbox_runs(&caller)?, Vec::new());
+        let known: HashMap<_, _> =
+            visitor.sandboxes().into_iter().map(|sandbox| (sandbox.id.clone(), sandbox)).collect();
+        for Found { log, summary } in runs {
+            removed.remove(&summary.id);
+            if let Some(sandbox) = known.get(&summary.id) {
+                sandbox.rename(&summary.name);
+            } else if summary.status != RunStatus::Running
+                // The run list tells of a run that is damaged, which must not hide the others here.
                 && let Ok(entries) = log.entries(&summary.id)
             {
-                restored.push(Arc::new(Sandbox::new(Chat::archived(&entries), visitor.changes.clone())));
+                let mut chat = Chat::archived(&entries);
+                chat.rename(&summary.name);
+                restored.push(Arc::new(Sandbox::new(chat, visitor.changes.clone())));
             }
         }
         if !removed.is_empty() || !restored.is_empty() {

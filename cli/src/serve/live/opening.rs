@@ -12,14 +12,14 @@ use url::Url;
 use super::{agent_choice, allowance, chat::Chat, person::ChatConsent, sandbox::Sandbox, worker::Worker};
 use crate::{
     checking::Checking,
-    commands::{options::CompareArgs, record::given_name},
+    commands::options::CompareArgs,
     exit::Exit,
     recording::{Agent, Forking, Name, Recording, StartPage},
     serve::{
         App,
         api::{NewFork, NewSession, SandboxKind, Session},
         defaults::start_url,
-        lock, planning,
+        lock, naming, planning,
         refusal::{Refusal, Reply},
         visitors::Caller,
     },
@@ -43,14 +43,15 @@ enum Start {
 impl Tab {
     pub fn new(app: &App, caller: &Caller, asked: NewSession) -> Reply<Self> {
         let given = asked.url.filter(|url| !url.trim().is_empty());
-        let url = given.map_or(Ok(app.defaults.url.clone()), |url| start_url(&url)).map_err(Refusal::bad_input)?;
+        let url = given.map_or(Ok(app.defaults()?.url.clone()), |url| start_url(&url)).map_err(Refusal::bad_input)?;
         let (url, credentials) = values::split_credentials(url);
-        app.defaults.require_allowed(&url)?;
-        let name = match given_name(asked.name.as_deref()).map_err(Refusal::bad_input)? {
-            Some(name) => free_name(app, caller, name, asked.replace.unwrap_or_default())?,
-            None => Name::After(app.defaults.site_name(&url)),
+        app.defaults()?.require_allowed(&url)?;
+        let replace = asked.replace.unwrap_or_default();
+        let name = match naming::checked(app, caller, asked.name.as_deref(), replace)? {
+            Some(name) => Name::Given { name, replace },
+            None => Name::After(app.defaults()?.site_name(&url)),
         };
-        let model = app.defaults.model(asked.provider.as_deref())?;
+        let model = app.defaults()?.model(asked.provider.as_deref())?;
         Ok(Self { kind: asked.kind.unwrap_or_default(), name, model, start: Start::Page(url, credentials) })
     }
 
@@ -65,7 +66,7 @@ impl Tab {
         Ok(Self {
             kind: SandboxKind::Browser,
             name: Name::Given { name: parent.summary.name, replace: false },
-            model: app.defaults.model(asked.provider.as_deref())?,
+            model: app.defaults()?.model(asked.provider.as_deref())?,
             start: Start::Fork(fork, checking.map(Box::new)),
         })
     }
@@ -85,7 +86,7 @@ impl Tab {
             kind: self.kind,
             agent: self.model.as_ref().map(agent_choice),
             created_at: jiff::Timestamp::now().as_millisecond(),
-            screen: app.defaults.setup(false).map(|setup| setup.viewport.into())?,
+            screen: app.defaults()?.setup(&app.settings, false).map(|setup| setup.viewport.into())?,
             parent: if let Start::Fork(fork, _) = &self.start { Some(fork.parent.start.id.clone()) } else { None },
             ..Session::default()
         };
@@ -105,7 +106,7 @@ impl Tab {
     }
 
     async fn run(self, worker: &Worker) -> Result<()> {
-        let (defaults, is_trusted) = (&worker.app.defaults, worker.caller.is_operator);
+        let (defaults, is_trusted) = (worker.app.defaults()?, worker.caller.is_operator);
         let consent = ChatConsent {
             sandbox: worker.sandbox.clone(),
             idle_limit: Duration::from_secs(worker.app.limits.idle_seconds.into()),
@@ -131,15 +132,20 @@ impl Tab {
             Start::Page(url, credentials) => {
                 let mut browser = defaults.browser(&url, is_trusted);
                 browser.http_credentials = credentials.or(browser.http_credentials);
-                let recording = recording(url, browser, defaults.setup(is_trusted)?, defaults.variables(is_trusted));
+                let recording = recording(
+                    url,
+                    browser,
+                    defaults.setup(&worker.app.settings, is_trusted)?,
+                    defaults.variables(is_trusted),
+                );
                 worker.run(recording, StartPage, agent(&[])?).await
             }
             Start::Fork(fork, checking) => {
                 let go_on = async |fork: Fork| {
-                    let browser = fork.browser(defaults.offline_browser());
+                    let browser = fork.browser(worker.app.offline_browser()?);
                     let (recording, agent) =
                         (recording(fork.url(), browser, fork.setup(), fork.variables()), agent(&fork.history())?);
-                    let signals = CompareArgs::default().resolve(&defaults.settings)?;
+                    let signals = CompareArgs::default().resolve(&worker.app.settings)?;
                     let forking = Forking::new(fork, signals, worker.sandbox.interrupts.run().clone());
                     Box::pin(worker.run(recording, forking.off_terminal(), agent)).await
                 };
@@ -152,20 +158,6 @@ impl Tab {
             }
         }
     }
-}
-
-/// Names are shared by the whole log, and `reenact check` runs what they stand for.
-fn free_name(app: &App, caller: &Caller, name: String, replace: bool) -> Reply<Name> {
-    if !caller.is_operator {
-        return Err(Refusal::forbidden("Only the operator can name a run. Open the link that the server printed."));
-    }
-    let baselines = app.library.log()?.map(|log| log.baselines()).transpose()?.unwrap_or_default();
-    if !replace && baselines.iter().any(|baseline| baseline.name == name) {
-        return Err(Refusal::not_now(format!(
-            "There is already a recording named {name:?}. Replace it, or choose another name."
-        )));
-    }
-    Ok(Name::Given { name, replace })
 }
 
 fn take_slot(app: &App, caller: &Caller, own: &[Arc<Sandbox>]) -> Reply<OwnedSemaphorePermit> {

@@ -101,6 +101,22 @@ impl Sandbox {
         lock(&self.state).chat.session.archived
     }
 
+    /// One that never got as far as the log has no message.
+    pub fn is_logged_archive(&self) -> bool {
+        let chat = &lock(&self.state).chat;
+        chat.session.archived && !chat.messages.is_empty()
+    }
+
+    pub fn is_named(&self, name: &str) -> bool {
+        lock(&self.state).chat.session.name == name
+    }
+
+    pub fn rename(&self, name: &str) {
+        if !self.is_named(name) {
+            self.change(|state| state.chat.rename(name));
+        }
+    }
+
     /// The session, and the messages from place `from` on, as of one moment.
     pub fn glance(&self, from: u64) -> Glance {
         let State { chat, turns, .. } = &*lock(&self.state);

@@ -161,4 +161,9 @@ async fn a_run_is_checked_accepted_and_forked() {
     // The operator's commands run neither for a visitor nor for a visitor's run.
     server.operator().await.job(&accepted, json!({ "kind": "check" })).await;
     assert!(!project.path("set-up").exists());
+
+    let (rename, name) = (format!("POST /runs/{accepted}/name"), json!({ "name": "basket" }));
+    visitor.is_refused(403, &rename, name.clone(), "Only the operator").await;
+    server.operator().await.expect(204, &rename, name).await;
+    assert_eq!(visitor.get("/sessions").await["sessions"][0]["title"], "basket");
 }

@@ -109,3 +109,14 @@ async fn there_is_nothing_to_view_without_a_log_or_its_run() {
     CHECKOUT.write_to(&project.path(".reenact/log.db")).await;
     project.run("view refund --port 0").await.exits(2).says("there is no run");
 }
+
+#[tokio::test]
+async fn settings_that_only_a_live_site_needs_do_not_keep_a_run_from_being_viewed() {
+    let project = Project::new();
+    project.write("reenact.toml", "secret = ['SHOP_PIN']");
+    let (_server, operator) = view(&project, "checkout").await;
+    assert_eq!(operator.get("/info").await["agents"], json!([]));
+    assert_eq!(operator.get(&format!("/runs/{}", CHECKOUT.id)).await["run"]["steps"], 2);
+    operator.is_refused(500, &format!("GET /runs/{}/check-plan", CHECKOUT.id), Value::Null, "set SHOP_PIN").await;
+    project.run("serve --port 0").await.exits(2).says("set SHOP_PIN");
+}

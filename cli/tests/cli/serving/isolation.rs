@@ -29,7 +29,7 @@ async fn a_visitor_finds_nothing_of_another_or_of_the_command_line() {
     let job = text(&owner.job(&id, json!({ "kind": "export", "format": "har" })).await["id"]);
     let replay = text(&owner.job(&id, json!({ "kind": "replay" })).await["resultId"]);
 
-    let body = json!({ "content": "Hi", "id": 1, "approved": true, "step": 0, "kind": "replay" });
+    let body = json!({ "content": "Hi", "id": 1, "approved": true, "step": 0, "name": "mine", "kind": "replay" });
     let of_a_session = "GET ,DELETE ,DELETE /permanent,GET /messages,POST /messages,POST /stop,POST /approval,\
         GET /screenshot,POST /refresh,GET /live";
     for route in of_a_session.split(',').map(|route| route.replacen(' ', &format!(" /sessions/{id}"), 1)) {
@@ -39,7 +39,7 @@ async fn a_visitor_finds_nothing_of_another_or_of_the_command_line() {
         let frame = text(&operator.get(&format!("/runs/{run}")).await["steps"][0]["frame"]);
         let of_a_run = format!(
             "GET ,GET /steps/0,GET /steps/0/model,GET /exchanges/0,GET /frames/{frame},GET /thumbnails/{frame},\
-             GET /cover,GET /check-plan,POST /jobs,POST /fork"
+             GET /cover,GET /check-plan,POST /jobs,POST /name,POST /fork"
         );
         let comparing = [format!("GET /compare/{run}/{run}"), format!("GET /compare/{run}/{run}/highlight/0")];
         for route in of_a_run.split(',').map(|route| route.replacen(' ', &format!(" /runs/{run}"), 1)).chain(comparing)

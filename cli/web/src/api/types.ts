@@ -152,6 +152,8 @@ confirm?: boolean, } | { "kind": "accept" } | { "kind": "export", format: Export
 
 export type NewMessage = { content: string, };
 
+export type NewName = { name: string, };
+
 export type NewSession = { kind?: SandboxKind, url?: string,
 /**
  * One of `Info.agents`.

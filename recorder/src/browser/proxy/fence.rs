@@ -7,6 +7,7 @@ use std::{
 };
 
 use ipnet::IpNet;
+use rustix::io::Errno;
 use url::Url;
 
 use super::{Endpoint, hosts::Pattern};
@@ -93,7 +94,7 @@ impl Exception {
 
 /// Only an address of this machine can be bound, and binding sends nothing.
 fn is_this_machine(address: IpAddr) -> bool {
-    let is_foreign = |error: std::io::Error| error.kind() == std::io::ErrorKind::AddrNotAvailable;
+    let is_foreign = |error| matches!(Errno::from_io_error(&error), Some(Errno::ADDRNOTAVAIL | Errno::AFNOSUPPORT));
     address.is_loopback() || address.is_unspecified() || !UdpSocket::bind((address, 0)).is_err_and(is_foreign)
 }
 
