@@ -13,10 +13,13 @@ use crate::exit::Exit;
 
 /// How long the step under way has to finish once the run is ending.
 const GRACE: Duration = Duration::from_secs(2);
+/// An MCP client kills its server 2 s after it has asked it to end, and the run must be sealed by then.
+const SERVER_GRACE: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Default)]
 pub struct Interrupts {
     run: CancellationToken,
+    grace: Option<Duration>,
     attended_task: Arc<Mutex<Option<CancellationToken>>>,
 }
 
@@ -44,9 +47,9 @@ impl Interrupts {
         Ok(interrupts)
     }
 
-    /// For one of several runs, which also ends when `outer` is cancelled.
+    /// For one of a server's runs, which also ends when `outer` is cancelled.
     pub fn within(outer: &CancellationToken) -> Self {
-        Self { run: outer.child_token(), ..Self::default() }
+        Self { run: outer.child_token(), grace: Some(SERVER_GRACE), ..Self::default() }
     }
 
     /// Stops an attended task, or else ends the run, or else leaves at once: the log and the browser survive a kill.
@@ -74,7 +77,7 @@ impl Interrupts {
     pub async fn cut_short<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         tokio::select! {
             output = work => Some(output),
-            () = async { self.run.cancelled().await; tokio::time::sleep(GRACE).await } => None,
+            () = async { self.run.cancelled().await; tokio::time::sleep(self.grace.unwrap_or(GRACE)).await } => None,
         }
     }
 }

@@ -166,9 +166,15 @@ async fn the_page_lives_between_calls_and_a_signal_seals_the_run() {
     assert!(first.contains("Title: Later") && first.ends_with("with offset 20000]"));
     assert!(text(&wire.ask("tools/call", call("read", json!({"offset": 20000}))).await).trim_end().ends_with("word"));
 
+    let waiting = call("act", json!({"command": "wait 300"}));
+    wire.send(json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": waiting})).await;
+    let is_waiting = async { while !project.run("show last --events").await.stdout.contains("Wait {") {} };
+    timeout(PATIENCE, is_waiting).await.unwrap();
     kill(Pid::from_raw(wire.server.id().unwrap().cast_signed()), Signal::SIGTERM).unwrap();
     Output::at_exit(wire.server).await.exits(130).says("Interrupted");
-    assert_eq!(wire.replies.next_line().await.unwrap(), None);
+    while let Some(line) = wire.replies.next_line().await.unwrap() {
+        assert_eq!(serde_json::from_str::<Value>(&line).unwrap()["result"]["isError"], true);
+    }
     project.run("verify").await.exits(0).never_says("unsealed");
     assert_eq!(project.json("replay last").await["runs"][0]["verdict"], "identical");
 }

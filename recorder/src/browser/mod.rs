@@ -1,7 +1,7 @@
 //! A Chromium whose clock, randomness and network belong to the run.
 //!
 //! `Browser` is one state machine, driven by the browser's messages in the order in which they were sent. The page
-//! only moves when it is fed an [`Input`](reenact_store::event::Input): `settle` chooses the next one and `feed`
+//! only moves when it is fed an [`Input`]: `settle` chooses the next one and `feed`
 //! hands it over. Each other module owns one part of the state and the messages that change it.
 
 mod actions;

@@ -9,6 +9,7 @@ use crate::{Blob, Frame};
 
 /// A few parts that repeat earlier ones could otherwise stand for a body of any size.
 const MAX_PARTS: usize = 1 << 22;
+const MAX_BODY_BYTES: u64 = 256 << 20;
 
 /// One attempt to ask a model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -27,9 +28,16 @@ pub struct ModelRequest {
 }
 
 impl ModelRequest {
-    /// All the parts of the body, given those of the previous request. Absent if it claims some that there were not.
+    /// All the parts of the body, given those of the previous request. Absent if it claims some that there were not,
+    /// or more than any request holds.
     pub fn whole_body<'a>(&'a self, previous: &[&'a BodyPart]) -> Option<Vec<&'a BodyPart>> {
+        let len = |part: &&BodyPart| match part {
+            BodyPart::Text(text) => text.len() as u64,
+            BodyPart::File(blob) => blob.len,
+            BodyPart::Image(_) | BodyPart::Earlier(_) => 0,
+        };
         self.spread(previous, |part| part)
+            .filter(|whole| whole.iter().map(len).fold(0, u64::saturating_add) <= MAX_BODY_BYTES)
     }
 
     /// As [`Self::whole_body`], for something that is known of each part.

@@ -11,6 +11,8 @@ use reenact_store::{Blob, Frame, Hash, event::BodyPart};
 
 /// How PNG, JPEG, GIF, WebP and PDF files begin in base64. Google's SDK uses the alphabet for URLs.
 const FILE_STARTS: [&str; 6] = ["iVBORw0KGgo", "/9j/", "_9j_", "R0lGOD", "UklGR", "JVBERi"];
+/// The rest of a body with more is one part. The log takes only so many.
+const MAX_PARTS: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Cutter {
@@ -41,7 +43,7 @@ impl Cutter {
                     file.is_some().then_some(at + 1)
                 }
             };
-            let Some(end) = end else { continue };
+            let Some(end) = end.filter(|_| parts.len() < MAX_PARTS) else { continue };
             parts.push(BodyPart::Text(text[start..end].to_owned()));
             start = end + file.as_ref().map_or(0, |(_, len)| *len);
             parts.extend(file.map(|(part, _)| part));

@@ -52,7 +52,9 @@ impl Upstreams {
 impl Upstream {
     fn url_of(&self, call: &Call) -> Url {
         let mut url = self.base_url.clone();
-        url.set_path(&format!("{}{}", self.base_url.path().trim_end_matches('/'), call.path));
+        // LiteLLM takes Anthropic's base URL with the endpoint's path too.
+        let base = self.base_url.path().trim_end_matches('/').trim_end_matches("/v1/messages");
+        url.set_path(&format!("{base}{}", call.path));
         let queries: Vec<_> = self.base_url.query().into_iter().chain(call.head.uri.query()).collect();
         url.set_query((!queries.is_empty()).then(|| queries.join("&")).as_deref());
         url

@@ -47,7 +47,7 @@ pub struct Comparison {
     pub changes: Vec<RequestChange>,
     /// Why the match is loose.
     pub reasons: Vec<String>,
-    /// The ids and paths that the recording had, each with the present one.
+    /// The ids, paths and stand-ins that the recording had, each with the present one.
     pub renamed: Vec<(String, String)>,
 }
 

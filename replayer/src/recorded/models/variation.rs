@@ -48,9 +48,10 @@ pub struct Variation {
 }
 
 impl Variation {
-    /// For what a model's answer may refer to.
+    /// For what a model's answer may refer to. A weak password may be there as something else, such as the user's name.
     pub fn into_renaming(self) -> Option<(String, String)> {
-        matches!(self.kind, Kind::Id | Kind::Tab | Kind::Temp).then_some((self.then, self.now))
+        let needs_escapes = self.now.contains(|c: char| c.is_control() || matches!(c, '"' | '\\'));
+        (!needs_escapes && !matches!(self.kind, Kind::Date | Kind::Epoch)).then_some((self.then, self.now))
     }
 }
 
@@ -126,7 +127,7 @@ impl Variations {
         self.renamed.extend(renamed);
     }
 
-    /// A recorded answer with this run's ids and paths, so that the agent finds the tab or file that it names.
+    /// A recorded answer with this run's ids, paths and secrets, so that the agent finds the tab or file that it names.
     pub fn in_present_terms(&self, answer: &str) -> String {
         let mut found: Vec<_> = self
             .renamed
