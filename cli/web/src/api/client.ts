@@ -5,7 +5,7 @@ import type { Answer, JobReply, NewFork, NewJob, NewSession, Refusal, SessionRep
 async function request<Reply>(method: string, path: string, body?: object): Promise<Reply> {
   const content = body && { headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) };
   const response = await fetch(path, { method, ...content }).catch(() => {
-    throw new Error('The server does not answer. Is `reenact serve` still running?');
+    throw new Error('The server does not answer. Check that it is still running.');
   });
   const reply: unknown = await response.json().catch(() => undefined);
   if (!response.ok) throw new Error((reply as Refusal | undefined)?.message ?? `The server answered with status ${response.status}.`);
@@ -28,6 +28,7 @@ export const answerApproval = (id: string, answer: Answer) => request('POST', `$
 export const archiveSession = (id: string) => request('DELETE', sessionApi(id));
 export const deleteSession = (id: string) => request('DELETE', `${sessionApi(id)}/permanent`);
 
+export const renameRun = (id: string, name: string) => request('POST', `${runApi(id)}/name`, { name });
 export const forkRun = (id: string, fork: NewFork) => request<SessionReply>('POST', `${runApi(id)}/fork`, fork);
 export const startJob = (run: string, job: NewJob) => request<JobReply>('POST', `${runApi(run)}/jobs`, job);
 export const cancelJob = (id: string) => request('DELETE', `/api/jobs/${part(id)}`);

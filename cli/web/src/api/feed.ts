@@ -60,7 +60,7 @@ export function adopt(session: Session) {
 }
 
 /** Follows the stream until the returned function is called. Each connection begins with all that was missed. */
-export function follow() {
+export function follow(onRestored: () => void) {
   let source: EventSource | undefined;
   let retry: number | undefined;
 
@@ -75,6 +75,7 @@ export function follow() {
     if (document.hidden) return;
     source = new EventSource('/api/events');
     for (const type of FOLLOWED) source.addEventListener(type, ({ data }: MessageEvent<string>) => update(changeFor(JSON.parse(data))));
+    source.onopen = () => feed.connection === 'lost' && onRestored();
     source.onerror = () => {
       update({ connection: 'lost' });
       // The browser reconnects by itself, except after an error status.

@@ -1,6 +1,7 @@
 import './app.css';
 import { Compass } from 'lucide-react';
 import { useEffect } from 'react';
+import { useSWRConfig } from 'swr';
 import useSWRImmutable from 'swr/immutable';
 import { Link, Route, Switch } from 'wouter';
 import { follow } from '../api/feed';
@@ -17,9 +18,11 @@ import { Empty, Loaded } from '../ui/Placeholder';
 import { ARCHIVE, NEW_SANDBOX, RUNS } from './paths';
 import { TopBar } from './TopBar';
 
+const INFO = '/api/info';
+
 export function App() {
   // This reply sets the visitor's cookie, so it comes before every other request.
-  const info = useSWRImmutable<Info>('/api/info');
+  const info = useSWRImmutable<Info>(INFO);
   return (
     <Loaded what="reenact" from={info}>
       {(info) => (
@@ -32,7 +35,9 @@ export function App() {
 }
 
 function Pages() {
-  useEffect(follow, []);
+  const { mutate } = useSWRConfig();
+  // A restarted server may have other keys, and has another token.
+  useEffect(() => follow(() => void mutate(INFO)), [mutate]);
   return (
     <div className="app">
       <TopBar />

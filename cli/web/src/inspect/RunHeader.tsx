@@ -14,6 +14,7 @@ import { useAttempt } from '../ui/useAttempt';
 import { useShortcuts } from '../ui/useShortcuts';
 import { CheckDialog } from './commands/CheckDialog';
 import { ForkDialog } from './commands/ForkDialog';
+import { RenameButton } from './commands/RenameButton';
 
 const LISTED_CHILDREN = 6;
 const EXPORTS: Record<ExportFormat, [label: string, detail: string]> = {
@@ -58,6 +59,7 @@ export function RunHeader({ detail, step }: { detail: RunDetail; step: number })
           <div className="row">
             <h1 className="clip">{run.name}</h1>
             <RunBadges run={run} />
+            <RenameButton run={run} />
           </div>
           <p className="clip faint">
             {facts.filter(Boolean).join(' · ')}
@@ -75,7 +77,7 @@ export function RunHeader({ detail, step }: { detail: RunDetail; step: number })
         <Button icon={ScanSearch} title={hint('Repeat it on the live site')} disabled={!can.check} onClick={() => setDialog('check')}>
           Check
         </Button>
-        <Button icon={GitBranch} title={hint('Go on from this step in a new sandbox (F)')} disabled={!canFork} onClick={fork}>
+        <Button icon={GitBranch} title="Go on from this step in a new sandbox (F)" disabled={!canFork} onClick={fork}>
           Fork from here
         </Button>
         <Menu icon={Columns2} items={comparisons}>

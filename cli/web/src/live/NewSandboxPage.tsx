@@ -46,7 +46,7 @@ export function NewSandboxPage() {
           </p>
         </header>
         {kinds.length > 1 && <KindChooser kinds={kinds} value={kind} onChange={setKind} />}
-        {kind === 'browser' && <TextField label="Start page" name="url" placeholder="example.com" hint={`If you leave it empty: ${startUrl}`} inputMode="url" />}
+        {kind === 'browser' && <TextField label="Start page" name="url" placeholder="example.com" hint={`If you leave it empty: ${startUrl}`} inputMode="url" autoFocus />}
         <AgentField />
         {operator && <TextField label="Name" name="name" placeholder="Optional" hint={<>For <code>reenact replay NAME</code> and <code>reenact check NAME</code></>} onChange={(event) => setNamed(event.target.value !== '')} />}
         {isNamed && <Choice name="replace" label="Replace the baseline of this name, if there is one" />}
@@ -55,10 +55,15 @@ export function NewSandboxPage() {
           Start {KINDS[kind].label.toLowerCase()}
         </Button>
       </form>
-      {noAgentReason && <p className="faint sentence">{noAgentReason}</p>}
       <p className="faint">
         You can have {count(limits.sandboxesPerVisitor, 'tab')} open. One that is idle for {duration(limits.idleSeconds * 1000)} is archived.
       </p>
+      {noAgentReason && (
+        <details className="faint">
+          <summary>Why is there no agent?</summary>
+          <p className="sentence">{noAgentReason}</p>
+        </details>
+      )}
     </div>
   );
 }

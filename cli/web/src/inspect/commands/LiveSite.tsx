@@ -32,7 +32,7 @@ export function LiveSite({ plan }: { plan: Plan }) {
             </div>
           </div>
           {secrets.map((name) => (
-            <TextField key={name} label={name} name={fieldOf(name)} type="password" required hint="The log holds only a stand-in for this secret." />
+            <TextField key={name} label={name.replace('REENACT_SECRET_', '')} name={fieldOf(name)} type="password" autoComplete="new-password" required hint="The log holds only a stand-in for this secret." />
           ))}
         </>
       )}
