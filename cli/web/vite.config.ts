@@ -3,7 +3,7 @@ import react from '@vitejs/plugin-react';
 import { defineConfig, type Plugin } from 'vite';
 
 /** The server checks that `Origin` agrees with `Host`, so both are passed on as they are. */
-const server = { target: `http://127.0.0.1:${process.env.PORT || 3000}`, changeOrigin: false, ws: true };
+const server = { target: `http://127.0.0.1:${process.env.PORT || 3000}`, changeOrigin: false };
 
 const LICENSES = 'licenses.txt';
 
@@ -23,7 +23,8 @@ const fontLicense: Plugin = {
 
 export default defineConfig({
   plugins: [react(), fontLicense],
-  server: { port: 5173, strictPort: true, proxy: { '/api': server, '^/.*[?]token=': server } },
+  // The operator's link is passed on too, but not as a socket: Vite's own has a `token` as well.
+  server: { port: 5173, strictPort: true, proxy: { '/api': { ...server, ws: true }, '^/.*[?]token=': server } },
   build: {
     assetsInlineLimit: 0,
     license: { fileName: LICENSES },

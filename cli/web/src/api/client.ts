@@ -8,7 +8,8 @@ async function request<Reply>(method: string, path: string, body?: object): Prom
     throw new Error('The server does not answer. Check that it is still running.');
   });
   const reply: unknown = await response.json().catch(() => undefined);
-  if (!response.ok) throw new Error((reply as Refusal | undefined)?.message ?? `The server answered with status ${response.status}.`);
+  if (!response.ok)
+    throw new Error((reply as Refusal | undefined)?.message ?? `The server answered with status ${response.status}.`);
   return reply as Reply;
 }
 

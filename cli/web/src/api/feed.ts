@@ -74,7 +74,8 @@ export function follow(onRestored: () => void) {
     // A browser has six connections to a server for all its tabs, so a hidden tab gives its one up.
     if (document.hidden) return;
     source = new EventSource('/api/events');
-    for (const type of FOLLOWED) source.addEventListener(type, ({ data }: MessageEvent<string>) => update(changeFor(JSON.parse(data))));
+    for (const type of FOLLOWED)
+      source.addEventListener(type, ({ data }: MessageEvent<string>) => update(changeFor(JSON.parse(data))));
     source.onopen = () => feed.connection === 'lost' && onRestored();
     source.onerror = () => {
       update({ connection: 'lost' });

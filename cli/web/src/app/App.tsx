@@ -64,9 +64,19 @@ function Pages() {
           <Route<{ left: string; right: string; step?: string }> path="/runs/:left/compare/:right/:steps?/:step?">
             {({ left, right, step }) => <ComparePage key={`${left}/${right}`} left={left} right={right} step={step} />}
           </Route>
-          <Route<{ id: string; step?: string }> path="/runs/:id/:steps?/:step?">{({ id, step }) => <RunPage key={id} id={id} step={step} />}</Route>
+          <Route<{ id: string; step?: string }> path="/runs/:id/:steps?/:step?">
+            {({ id, step }) => <RunPage key={id} id={id} step={step} />}
+          </Route>
           <Route>
-            <Empty icon={Compass} title="There is no such page" action={<Link className="button" href={RUNS}>See all runs</Link>} />
+            <Empty
+              icon={Compass}
+              title="There is no such page"
+              action={
+                <Link className="button" href={RUNS}>
+                  See all runs
+                </Link>
+              }
+            />
           </Route>
         </Switch>
       </main>

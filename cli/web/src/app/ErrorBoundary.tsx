@@ -13,7 +13,12 @@ export class ErrorBoundary extends Component<{ children: ReactNode }, { error?: 
   render() {
     if (!this.state.error) return this.props.children;
     return (
-      <Empty icon={CircleAlert} tone="bad" title="This page broke" action={<Button onClick={() => location.reload()}>Reload</Button>}>
+      <Empty
+        icon={CircleAlert}
+        tone="bad"
+        title="This page broke"
+        action={<Button onClick={() => location.reload()}>Reload</Button>}
+      >
         Your sandboxes and runs are not affected. {this.state.error.message}
       </Empty>
     );

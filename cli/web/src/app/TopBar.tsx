@@ -18,7 +18,12 @@ export function TopBar() {
   const newest = open.at(-1);
   const live = newest ? sessionPath(newest.id) : NEW_SANDBOX;
   const isInRuns = location.startsWith(RUNS);
-  useShortcuts({ '?': () => setShowsKeys(true), l: () => navigate(live), r: () => navigate(RUNS), n: () => navigate(NEW_SANDBOX) });
+  useShortcuts({
+    '?': () => setShowsKeys(true),
+    l: () => navigate(live),
+    r: () => navigate(RUNS),
+    n: () => navigate(NEW_SANDBOX),
+  });
 
   return (
     <header className="top-bar row">

@@ -22,7 +22,9 @@ interface Props {
 export function CompareHeader({ comparison, differing, onNextDifference }: Props) {
   const { left, right, verdict, partedAt, acceptable } = comparison;
   const [isAccepting, setAccepting] = useState(false);
-  const isAccepted = useFeed((feed) => feed.jobs.some((job) => job.kind === 'accept' && job.runId === right.id && job.state === 'done'));
+  const isAccepted = useFeed((feed) =>
+    feed.jobs.some((job) => job.kind === 'accept' && job.runId === right.id && job.state === 'done'),
+  );
   useShortcuts({ d: () => differing && onNextDifference() });
   const parting = partedAt === null ? '' : ` The decisions part at step ${partedAt}.`;
   return (
@@ -30,7 +32,8 @@ export function CompareHeader({ comparison, differing, onNextDifference }: Props
       <div className="grow">
         <div className="row">
           <h1 className="clip">
-            <Link href={runPath(left.id)}>{left.name}</Link> <span className="faint">{right.parent === left.id && left.name === right.name ? 'and its' : 'and'}</span>{' '}
+            <Link href={runPath(left.id)}>{left.name}</Link>{' '}
+            <span className="faint">{right.parent === left.id && left.name === right.name ? 'and its' : 'and'}</span>{' '}
             <Link href={runPath(right.id)}>{sideNames(comparison)[1]}</Link>
           </h1>
           <span className={`badge ${verdict}`}>{verdict}</span>
@@ -48,7 +51,12 @@ export function CompareHeader({ comparison, differing, onNextDifference }: Props
         </Button>
       )}
       {isAccepting && (
-        <FormDialog title="Accept these changes?" verb="Accept" onClose={() => setAccepting(false)} onSubmit={() => startJob(right.id, { kind: 'accept' })}>
+        <FormDialog
+          title="Accept these changes?"
+          verb="Accept"
+          onClose={() => setAccepting(false)}
+          onSubmit={() => startJob(right.id, { kind: 'accept' })}
+        >
           <p>
             This check becomes the baseline of <strong>{left.name}</strong>, so later checks expect what it saw.
           </p>

@@ -33,7 +33,11 @@ function Compared({ comparison, base, step }: { comparison: Comparison; base: st
   const pair: Pair | undefined = pairs[cursor.at];
   return (
     <>
-      <CompareHeader comparison={comparison} differing={pairs.filter(differs).length} onNextDifference={() => cursor.moveTo(next < 0 ? first : next)} />
+      <CompareHeader
+        comparison={comparison}
+        differing={pairs.filter(differs).length}
+        onNextDifference={() => cursor.moveTo(next < 0 ? first : next)}
+      />
       <JobBar runId={comparison.right.id} only="accept" />
       {pair ? (
         <div className="workbench comparing">

@@ -27,9 +27,13 @@ export function PairViewer({ comparison, pairs, cursor }: { comparison: Comparis
   const { left, right } = comparison;
   const pair = pairs[cursor.at] as Pair;
   const names = sideNames(comparison);
-  const urlsOf = ({ leftFrame, rightFrame }: Pair) => [leftFrame && frameUrl(left.id, leftFrame), rightFrame && frameUrl(right.id, rightFrame)];
+  const urlsOf = ({ leftFrame, rightFrame }: Pair) => [
+    leftFrame && frameUrl(left.id, leftFrame),
+    rightFrame && frameUrl(right.id, rightFrame),
+  ];
   const thumbnail = useCallback(
-    ({ leftFrame, rightFrame }: Pair) => (rightFrame ? <Thumbnail run={right.id} frame={rightFrame} /> : <Thumbnail run={left.id} frame={leftFrame} />),
+    ({ leftFrame, rightFrame }: Pair) =>
+      rightFrame ? <Thumbnail run={right.id} frame={rightFrame} /> : <Thumbnail run={left.id} frame={leftFrame} />,
     [left.id, right.id],
   );
   const [leftUrl, rightUrl] = urlsOf(pair);
@@ -40,10 +44,20 @@ export function PairViewer({ comparison, pairs, cursor }: { comparison: Comparis
   return (
     <section className="viewer" aria-label="Frames">
       <div className="stage">
-        <StageBar step={pair}>{views.length > 1 && <Segmented label="View" options={views} value={view} onChange={setWanted} />}</StageBar>
-        {view === 'both' && <SideBySide urls={[leftUrl, rightUrl]} names={names} regions={pair.compared?.regions ?? []} upcoming={upcoming} />}
+        <StageBar step={pair}>
+          {views.length > 1 && <Segmented label="View" options={views} value={view} onChange={setWanted} />}
+        </StageBar>
+        {view === 'both' && (
+          <SideBySide urls={[leftUrl, rightUrl]} names={names} regions={pair.compared?.regions ?? []} upcoming={upcoming} />
+        )}
         {view === 'slider' && leftUrl && rightUrl && <Slider urls={[leftUrl, rightUrl]} names={names} upcoming={upcoming} />}
-        {view === 'highlight' && <Frame src={`${comparisonApi(left.id, right.id)}/highlight/${pair.compared?.index}`} alt="The pixels that differ" marks={<Regions regions={pair.compared?.regions ?? []} />} />}
+        {view === 'highlight' && (
+          <Frame
+            src={`${comparisonApi(left.id, right.id)}/highlight/${pair.compared?.index}`}
+            alt="The pixels that differ"
+            marks={<Regions regions={pair.compared?.regions ?? []} />}
+          />
+        )}
       </div>
       <div className="transport row">
         <Scrubber steps={pairs} cursor={cursor} />

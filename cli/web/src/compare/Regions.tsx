@@ -5,6 +5,14 @@ const MARGIN = 14;
 
 export function Regions({ regions }: { regions: Rect[] }) {
   return regions.map(({ x, y, width, height }, index) => (
-    <rect key={index} className="region" x={x - MARGIN} y={y - MARGIN} width={width + 2 * MARGIN} height={height + 2 * MARGIN} rx={6} />
+    <rect
+      key={index}
+      className="region"
+      x={x - MARGIN}
+      y={y - MARGIN}
+      width={width + 2 * MARGIN}
+      height={height + 2 * MARGIN}
+      rx={6}
+    />
   ));
 }

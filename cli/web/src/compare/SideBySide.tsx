@@ -45,7 +45,13 @@ function CloseUp({ url, frame, regions }: { url: string; frame: Size; regions: R
   const x = clamp(largest.x + (largest.width - width) / 2, frame.width - width);
   const y = clamp(largest.y + (largest.height - height) / 2, frame.height - height);
   return (
-    <svg className="close-up" viewBox={`${x} ${y} ${width} ${height}`} preserveAspectRatio="xMidYMid slice" role="img" aria-label="Close-up of the difference">
+    <svg
+      className="close-up"
+      viewBox={`${x} ${y} ${width} ${height}`}
+      preserveAspectRatio="xMidYMid slice"
+      role="img"
+      aria-label="Close-up of the difference"
+    >
       <image href={url} />
     </svg>
   );

@@ -18,7 +18,13 @@ export const differs = ({ verdict }: Pair) => verdict === 'changed' || verdict =
 
 export function pairsOf({ steps, pairs }: Comparison): Pair[] {
   if (!pairs.length) {
-    return steps.map((step) => ({ ...step, number: String(step.index), title: step.action, tone: toneOf(step.verdict), compared: step }));
+    return steps.map((step) => ({
+      ...step,
+      number: String(step.index),
+      title: step.action,
+      tone: toneOf(step.verdict),
+      compared: step,
+    }));
   }
   return pairs.map(({ left, right, action, pageDiffers }) => {
     const [ofLeft, ofRight] = [left, right].map((index) => (index === null ? undefined : steps[index]));

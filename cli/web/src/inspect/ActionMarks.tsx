@@ -34,7 +34,10 @@ function arrow(line: Point[]) {
   const tip = line.at(-1) as Point;
   const from = line.findLast(({ x, y }) => x !== tip.x || y !== tip.y) ?? tip;
   const back = Math.atan2(from.y - tip.y, from.x - tip.x);
-  const barb = (turn: number) => ({ x: tip.x + ARROW_HEAD * Math.cos(back + turn), y: tip.y + ARROW_HEAD * Math.sin(back + turn) });
+  const barb = (turn: number) => ({
+    x: tip.x + ARROW_HEAD * Math.cos(back + turn),
+    y: tip.y + ARROW_HEAD * Math.sin(back + turn),
+  });
   const through = (points: Point[]) => `M${points.map(({ x, y }) => `${x} ${y}`).join('L')}`;
   return through(line) + through([barb(-0.5), tip, barb(0.5)]);
 }

@@ -39,17 +39,30 @@ export function RunHeader({ detail, step }: { detail: RunDetail; step: number })
   const close = () => setDialog(undefined);
   useShortcuts({ f: fork });
 
-  const comparison = (label: string, path: string, detail?: string): MenuItem => ({ id: path, label, detail, choose: () => navigate(path) });
+  const comparison = (label: string, path: string, detail?: string): MenuItem => ({
+    id: path,
+    label,
+    detail,
+    choose: () => navigate(path),
+  });
   const comparisons = [
     ...(parent ? [comparison('With its parent', comparisonPath(parent, id), shortId(parent))] : []),
-    ...children.slice(0, LISTED_CHILDREN).map((child) => comparison(`With ${child.kind} ${shortId(child.id)}`, comparisonPath(id, child.id), date(child.startedAt))),
+    ...children
+      .slice(0, LISTED_CHILDREN)
+      .map((child) => comparison(`With ${child.kind} ${shortId(child.id)}`, comparisonPath(id, child.id), date(child.startedAt))),
     comparison('With another run…', `${RUNS}?compare=${id}`),
   ];
   const exports = (Object.keys(EXPORTS) as ExportFormat[]).map((format): MenuItem => {
     const [label, detail] = EXPORTS[format];
     return { id: format, label, detail, choose: () => attempt(() => startJob(id, { kind: 'export', format })) };
   });
-  const facts = [count(run.steps, 'step'), duration(durationMs), run.model, spending.costUsd && dollars(spending.costUsd), date(run.startedAt)];
+  const facts = [
+    count(run.steps, 'step'),
+    duration(durationMs),
+    run.model,
+    spending.costUsd && dollars(spending.costUsd),
+    date(run.startedAt),
+  ];
   const hint = (does: string) => (isOpen ? 'Close its sandbox first' : does);
 
   return (
@@ -63,7 +76,12 @@ export function RunHeader({ detail, step }: { detail: RunDetail; step: number })
           </div>
           <p className="clip faint">
             {facts.filter(Boolean).join(' · ')}
-            {parent && <> · from <Link href={runPath(parent)}>{shortId(parent)}</Link></>}
+            {parent && (
+              <>
+                {' '}
+                · from <Link href={runPath(parent)}>{shortId(parent)}</Link>
+              </>
+            )}
           </p>
         </div>
         {isOpen && (
@@ -71,10 +89,21 @@ export function RunHeader({ detail, step }: { detail: RunDetail; step: number })
             <RadioTower aria-hidden /> Live
           </Link>
         )}
-        <Button icon={RotateCcw} look="primary" title={hint('Do it all again from the log, offline')} disabled={!can.replay || isBusy} onClick={() => attempt(() => startJob(id, { kind: 'replay' }))}>
+        <Button
+          icon={RotateCcw}
+          look="primary"
+          title={hint('Do it all again from the log, offline')}
+          disabled={!can.replay || isBusy}
+          onClick={() => attempt(() => startJob(id, { kind: 'replay' }))}
+        >
           Replay
         </Button>
-        <Button icon={ScanSearch} title={hint('Repeat it on the live site')} disabled={!can.check} onClick={() => setDialog('check')}>
+        <Button
+          icon={ScanSearch}
+          title={hint('Repeat it on the live site')}
+          disabled={!can.check}
+          onClick={() => setDialog('check')}
+        >
           Check
         </Button>
         <Button icon={GitBranch} title="Go on from this step in a new sandbox (F)" disabled={!canFork} onClick={fork}>

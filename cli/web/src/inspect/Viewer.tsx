@@ -22,9 +22,18 @@ const SIDES = [
   { id: 'after', label: 'After', hint: 'The screen that it led to (B)' },
 ] as const;
 
-const marksOf = (moment: Moment, wanted: Side) => moment.step && shownSide(moment, wanted) === 'before' && <ActionMarks step={moment.step} />;
+const marksOf = (moment: Moment, wanted: Side) =>
+  moment.step && shownSide(moment, wanted) === 'before' && <ActionMarks step={moment.step} />;
 
-export function Viewer({ detail: { run, screen, durationMs }, moments, cursor }: { detail: RunDetail; moments: Moment[]; cursor: Cursor }) {
+export function Viewer({
+  detail: { run, screen, durationMs },
+  moments,
+  cursor,
+}: {
+  detail: RunDetail;
+  moments: Moment[];
+  cursor: Cursor;
+}) {
   const [wanted, setWanted] = useState<Side>('before');
   const { isPlaying, toggle, speed, changeSpeed } = usePlayback(cursor);
   useShortcuts({ b: () => setWanted(wanted === 'before' ? 'after' : 'before') });
@@ -47,7 +56,9 @@ export function Viewer({ detail: { run, screen, durationMs }, moments, cursor }:
   return (
     <section className="viewer" aria-label="Timeline">
       <div className="stage">
-        <StageBar step={moment}>{moment.before && moment.after && <Segmented label="Frame" options={SIDES} value={side} onChange={setWanted} />}</StageBar>
+        <StageBar step={moment}>
+          {moment.before && moment.after && <Segmented label="Frame" options={SIDES} value={side} onChange={setWanted} />}
+        </StageBar>
         <Problem>{moment.step?.failure}</Problem>
         {shown?.frame ? (
           <Frame
@@ -65,7 +76,13 @@ export function Viewer({ detail: { run, screen, durationMs }, moments, cursor }:
       </div>
       <div className="transport row">
         <IconButton icon={isPlaying ? Pause : Play} label={isPlaying ? 'Pause' : 'Play'} shortcut="Space" onClick={toggle} />
-        <Button className="square" look="quiet" title="Steps a second" aria-label={`Speed: ${speed} steps a second`} onClick={changeSpeed}>
+        <Button
+          className="square"
+          look="quiet"
+          title="Steps a second"
+          aria-label={`Speed: ${speed} steps a second`}
+          onClick={changeSpeed}
+        >
           {speed}×
         </Button>
         <Scrubber steps={moments} cursor={cursor} />

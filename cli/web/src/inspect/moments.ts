@@ -21,7 +21,15 @@ export function momentsOf({ run, steps, findings }: RunDetail): Moment[] {
     if (step.frame) seen = step;
     const warned = warnings.get(step.index) ?? 0;
     const tone = step.failure ? 'bad' : step.errors || warned ? 'warning' : undefined;
-    return { number: String(step.index), title: step.action, tone, step, before, after: step.frame ? step : undefined, warnings: warned };
+    return {
+      number: String(step.index),
+      title: step.action,
+      tone,
+      step,
+      before,
+      after: step.frame ? step : undefined,
+      warnings: warned,
+    };
   });
   const title = run.status === 'running' ? 'The latest screen' : 'The last screen';
   return [...moments, { number: 'End', title, after: seen, warnings: warnings.get(steps.length) ?? 0 }];

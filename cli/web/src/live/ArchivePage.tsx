@@ -10,7 +10,9 @@ import { DeleteButton } from './DeleteButton';
 import { KINDS } from './vocabulary';
 
 export function ArchivePage() {
-  const archived = useFeed((feed) => feed.sessions).filter((session) => session.archived).reverse();
+  const archived = useFeed((feed) => feed.sessions)
+    .filter((session) => session.archived)
+    .reverse();
   useTitle('Archive');
   if (!archived.length) {
     return (

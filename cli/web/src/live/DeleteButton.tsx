@@ -11,7 +11,13 @@ export function DeleteButton({ session }: { session: Session }) {
     <>
       <IconButton icon={Trash2} label={`Delete ${session.title}`} onClick={() => setAsking(true)} />
       {isAsking && (
-        <FormDialog title="Delete for good?" verb="Delete" isDangerous onClose={() => setAsking(false)} onSubmit={() => deleteSession(session.id)}>
+        <FormDialog
+          title="Delete for good?"
+          verb="Delete"
+          isDangerous
+          onClose={() => setAsking(false)}
+          onSubmit={() => deleteSession(session.id)}
+        >
           <p>
             The chat, screens and traffic of <strong>{session.title}</strong> are erased from the log. This cannot be undone.
           </p>

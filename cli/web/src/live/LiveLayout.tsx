@@ -18,7 +18,12 @@ export function LiveLayout({ current, children }: { current?: string; children: 
     <>
       <nav className="session-tabs" aria-label="Sandboxes">
         <ul>
-          {sessions.map((session) => (!session.archived || session.id === current) && <SessionTab key={session.id} session={session} isCurrent={session.id === current} />)}
+          {sessions.map(
+            (session) =>
+              (!session.archived || session.id === current) && (
+                <SessionTab key={session.id} session={session} isCurrent={session.id === current} />
+              ),
+          )}
         </ul>
         <Link className="strip-link" href={NEW_SANDBOX} aria-current={currentIf(NEW_SANDBOX)} title="New sandbox (N)">
           <Plus aria-hidden /> New sandbox

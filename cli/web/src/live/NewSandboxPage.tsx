@@ -41,14 +41,35 @@ export function NewSandboxPage() {
         <header>
           <h1>Start a sandbox</h1>
           <p className="faint">
-            {agents.length ? 'Give an agent a task, or click through a flow yourself.' : 'Click through a flow yourself.'} Every step is recorded, so you can replay
-            and check it later.
+            {agents.length ? 'Give an agent a task, or click through a flow yourself.' : 'Click through a flow yourself.'} Every
+            step is recorded, so you can replay and check it later.
           </p>
         </header>
         {kinds.length > 1 && <KindChooser kinds={kinds} value={kind} onChange={setKind} />}
-        {kind === 'browser' && <TextField label="Start page" name="url" placeholder="example.com" hint={`If you leave it empty: ${startUrl}`} inputMode="url" autoFocus />}
+        {kind === 'browser' && (
+          <TextField
+            label="Start page"
+            name="url"
+            placeholder="example.com"
+            hint={`If you leave it empty: ${startUrl}`}
+            inputMode="url"
+            autoFocus
+          />
+        )}
         <AgentField />
-        {operator && <TextField label="Name" name="name" placeholder="Optional" hint={<>For <code>reenact replay NAME</code> and <code>reenact check NAME</code></>} onChange={(event) => setNamed(event.target.value !== '')} />}
+        {operator && (
+          <TextField
+            label="Name"
+            name="name"
+            placeholder="Optional"
+            hint={
+              <>
+                For <code>reenact replay NAME</code> and <code>reenact check NAME</code>
+              </>
+            }
+            onChange={(event) => setNamed(event.target.value !== '')}
+          />
+        )}
         {isNamed && <Choice name="replace" label="Replace the baseline of this name, if there is one" />}
         <Problem>{problem}</Problem>
         <Button type="submit" look="primary" disabled={isBusy}>
@@ -56,7 +77,8 @@ export function NewSandboxPage() {
         </Button>
       </form>
       <p className="faint">
-        You can have {count(limits.sandboxesPerVisitor, 'tab')} open. One that is idle for {duration(limits.idleSeconds * 1000)} is archived.
+        You can have {count(limits.sandboxesPerVisitor, 'tab')} open. One that is idle for {duration(limits.idleSeconds * 1000)}{' '}
+        is archived.
       </p>
       {noAgentReason && (
         <details className="faint">
@@ -68,7 +90,15 @@ export function NewSandboxPage() {
   );
 }
 
-function KindChooser({ kinds, value, onChange }: { kinds: SandboxKind[]; value: SandboxKind; onChange: (kind: SandboxKind) => void }) {
+function KindChooser({
+  kinds,
+  value,
+  onChange,
+}: {
+  kinds: SandboxKind[];
+  value: SandboxKind;
+  onChange: (kind: SandboxKind) => void;
+}) {
   return (
     <div className="kinds" role="radiogroup" aria-label="Kind of sandbox">
       {kinds.map((kind) => {

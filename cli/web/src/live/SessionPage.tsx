@@ -15,7 +15,15 @@ export function SessionPage({ id }: { id: string }) {
   if (!session && didExist) return <Redirect to={ARCHIVE} replace />;
   if (!session) {
     return (
-      <Empty icon={SearchX} title="There is no such sandbox" action={<Link className="button" href={NEW_SANDBOX}>Start one</Link>}>
+      <Empty
+        icon={SearchX}
+        title="There is no such sandbox"
+        action={
+          <Link className="button" href={NEW_SANDBOX}>
+            Start one
+          </Link>
+        }
+      >
         It was deleted, or it was started in another browser.
       </Empty>
     );

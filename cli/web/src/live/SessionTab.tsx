@@ -20,10 +20,15 @@ export function SessionTab({ session, isCurrent }: { session: Session; isCurrent
       </Link>
       {!session.archived && <IconButton icon={X} label={`Close ${session.title}`} onClick={() => setClosing(true)} />}
       {isClosing && (
-        <FormDialog title="Close this sandbox?" verb="Close and archive" onClose={() => setClosing(false)} onSubmit={() => archiveSession(session.id)}>
+        <FormDialog
+          title="Close this sandbox?"
+          verb="Close and archive"
+          onClose={() => setClosing(false)}
+          onSubmit={() => archiveSession(session.id)}
+        >
           <p>
-            {session.state === 'running' ? 'The agent stops and the sandbox ends.' : 'The sandbox ends.'} Its chat and last screen go to the archive, and its run can
-            be replayed, checked and forked.
+            {session.state === 'running' ? 'The agent stops and the sandbox ends.' : 'The sandbox ends.'} Its chat and last screen
+            go to the archive, and its run can be replayed, checked and forked.
           </p>
         </FormDialog>
       )}

@@ -25,12 +25,15 @@ export function RunsPage() {
   const [query, setQuery] = useState(params.get('q') ?? '');
   const compared = params.get('compare');
   const q = useSettled(query.trim(), SEARCH_DELAY_MS);
-  const pages = useSWRInfinite<RunList, Error>((page) => `/api/runs?${new URLSearchParams({ q, offset: `${page * PAGE}`, limit: `${PAGE}` })}`, {
-    keepPreviousData: true,
-    revalidateOnMount: true,
-    revalidateOnFocus: true,
-    revalidateAll: true,
-  });
+  const pages = useSWRInfinite<RunList, Error>(
+    (page) => `/api/runs?${new URLSearchParams({ q, offset: `${page * PAGE}`, limit: `${PAGE}` })}`,
+    {
+      keepPreviousData: true,
+      revalidateOnMount: true,
+      revalidateOnFocus: true,
+      revalidateAll: true,
+    },
+  );
   const runs = pages.data?.flatMap((page) => page.runs) ?? [];
   const total = pages.data?.[0]?.total ?? 0;
   const search = useRef<HTMLInputElement>(null);
@@ -56,14 +59,30 @@ export function RunsPage() {
         </span>
         <label className="search">
           <Search aria-hidden />
-          <input ref={search} className="input" type="search" aria-label="Search runs" placeholder="Search names, tasks and page text" value={query} onChange={(event) => find(event.target.value)} />
+          <input
+            ref={search}
+            className="input"
+            type="search"
+            aria-label="Search runs"
+            placeholder="Search names, tasks and page text"
+            value={query}
+            onChange={(event) => find(event.target.value)}
+          />
           {!query && <kbd aria-hidden>/</kbd>}
         </label>
       </header>
       <Loaded what="the runs" from={pages}>
         {() =>
           runs.length ? (
-            <VirtualList className="card" role="navigation" aria-label="Runs" items={runs} itemSize={76} onScroll={loadMore} onKeyDown={(event) => rove(event, 'a')}>
+            <VirtualList
+              className="card"
+              role="navigation"
+              aria-label="Runs"
+              items={runs}
+              itemSize={76}
+              onScroll={loadMore}
+              onKeyDown={(event) => rove(event, 'a')}
+            >
               {(run) => <Row key={run.id} run={run} href={compared ? comparisonPath(compared, run.id) : runPath(run.id)} />}
             </VirtualList>
           ) : (
@@ -78,7 +97,9 @@ export function RunsPage() {
 function Row({ run, href }: { run: RunRow; href: string }) {
   return (
     <Link className="run-row row" href={href}>
-      <span className="preview">{run.steps > 0 && <img src={`${runApi(run.id)}/cover`} alt="" onError={(event) => (event.currentTarget.hidden = true)} />}</span>
+      <span className="preview">
+        {run.steps > 0 && <img src={`${runApi(run.id)}/cover`} alt="" onError={(event) => (event.currentTarget.hidden = true)} />}
+      </span>
       <span className="grow">
         <span className="row">
           <strong className="clip">{run.name}</strong>
@@ -102,9 +123,23 @@ function NoRuns({ query }: { query: string }) {
     );
   }
   return (
-    <Empty icon={Film} title="No runs yet" action={<Link className="button primary" href={NEW_SANDBOX}>Start a sandbox</Link>}>
+    <Empty
+      icon={Film}
+      title="No runs yet"
+      action={
+        <Link className="button primary" href={NEW_SANDBOX}>
+          Start a sandbox
+        </Link>
+      }
+    >
       Every sandbox leaves a run.{' '}
-      {operator ? <>So does <code>reenact record</code>.</> : 'To see runs from the command line, open the link that the server printed when it started.'}
+      {operator ? (
+        <>
+          So does <code>reenact record</code>.
+        </>
+      ) : (
+        'To see runs from the command line, open the link that the server printed when it started.'
+      )}
     </Empty>
   );
 }

@@ -14,7 +14,14 @@ export function Scrubber({ steps, cursor: { at, last, moveTo } }: { steps: StepL
       <IconButton icon={ChevronRight} label="Next step" shortcut="→" aria-disabled={at === last} onClick={() => moveTo(at + 1)} />
       <div className="scrubber grow" style={{ '--at': `${(at / (last || 1)) * 100}%` } as CSSProperties}>
         <Ticks steps={steps} />
-        <input type="range" aria-label="Step" aria-valuetext={`${steps[at]?.number}: ${steps[at]?.title}`} max={last} value={at} onChange={(event) => moveTo(event.target.valueAsNumber)} />
+        <input
+          type="range"
+          aria-label="Step"
+          aria-valuetext={`${steps[at]?.number}: ${steps[at]?.title}`}
+          max={last}
+          value={at}
+          onChange={(event) => moveTo(event.target.valueAsNumber)}
+        />
       </div>
     </>
   );

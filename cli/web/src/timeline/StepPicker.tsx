@@ -26,9 +26,25 @@ export const Filmstrip = <Step extends StepLabel>(props: Props<Step>) => <Listbo
 function Listbox<Step extends StepLabel>({ steps, cursor, extra, shape }: Props<Step> & { shape: typeof LIST }) {
   const id = useId();
   return (
-    <VirtualList {...shape} items={steps} current={cursor.at} role="listbox" tabIndex={0} aria-activedescendant={`${id}${cursor.at}`} aria-orientation={shape.horizontal ? 'horizontal' : 'vertical'}>
+    <VirtualList
+      {...shape}
+      items={steps}
+      current={cursor.at}
+      role="listbox"
+      tabIndex={0}
+      aria-activedescendant={`${id}${cursor.at}`}
+      aria-orientation={shape.horizontal ? 'horizontal' : 'vertical'}
+    >
       {(step, index) => (
-        <div id={`${id}${index}`} role="option" title={step.title} aria-selected={index === cursor.at} aria-posinset={index + 1} aria-setsize={steps.length} onClick={() => cursor.moveTo(index)}>
+        <div
+          id={`${id}${index}`}
+          role="option"
+          title={step.title}
+          aria-selected={index === cursor.at}
+          aria-posinset={index + 1}
+          aria-setsize={steps.length}
+          onClick={() => cursor.moveTo(index)}
+        >
           <StableContent step={step} extra={extra} isCard={shape.horizontal} />
         </div>
       )}

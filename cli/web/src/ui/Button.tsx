@@ -21,5 +21,7 @@ interface IconButtonProps extends ButtonProps {
 }
 
 export function IconButton({ label, shortcut, look = 'quiet', ...rest }: IconButtonProps) {
-  return <Button className="square" look={look} aria-label={label} title={shortcut ? `${label} (${shortcut})` : label} {...rest} />;
+  return (
+    <Button className="square" look={look} aria-label={label} title={shortcut ? `${label} (${shortcut})` : label} {...rest} />
+  );
 }

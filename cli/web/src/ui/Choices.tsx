@@ -15,7 +15,16 @@ function buttons<Id extends string>({ options, value, onChange }: Props<Id>, rol
   return options.map(({ id, label, hint }) => {
     const state = { [role === 'tab' ? 'aria-selected' : 'aria-checked']: id === value };
     return (
-      <button key={id} type="button" role={role} title={hint} tabIndex={id === value ? 0 : -1} onMouseDown={keepFocus} onClick={() => onChange(id)} {...state}>
+      <button
+        key={id}
+        type="button"
+        role={role}
+        title={hint}
+        tabIndex={id === value ? 0 : -1}
+        onMouseDown={keepFocus}
+        onClick={() => onChange(id)}
+        {...state}
+      >
         {label}
       </button>
     );

@@ -16,7 +16,11 @@ export function CodeBlock({ label, children: text }: { label: string; children: 
         <h3 className="label grow">{label}</h3>
         {/* Only a secure context has a clipboard. */}
         {isSecureContext && (
-          <Button look="quiet" icon={copied === text ? Check : Copy} onClick={() => void navigator.clipboard.writeText(text).then(() => setCopied(text))}>
+          <Button
+            look="quiet"
+            icon={copied === text ? Check : Copy}
+            onClick={() => void navigator.clipboard.writeText(text).then(() => setCopied(text))}
+          >
             {copied === text ? 'Copied' : 'Copy'}
           </Button>
         )}

@@ -54,7 +54,12 @@ export function FormDialog({ verb, isDangerous, isDisabled, onSubmit, children, 
         <Problem>{problem}</Problem>
         <footer className="row">
           <Button onClick={dialog.onClose}>Cancel</Button>
-          <Button type="submit" look={isDangerous ? 'danger' : 'primary'} disabled={isBusy || isDisabled} data-autofocus={isDangerous ? undefined : true}>
+          <Button
+            type="submit"
+            look={isDangerous ? 'danger' : 'primary'}
+            disabled={isBusy || isDisabled}
+            data-autofocus={isDangerous ? undefined : true}
+          >
             {verb}
           </Button>
         </footer>

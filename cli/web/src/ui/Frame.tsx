@@ -50,7 +50,9 @@ export function Frame({ src, alt, marks, upcoming = [], children, below }: Props
         alt={alt}
         aria-busy={!isShown}
         draggable={false}
-        onLoad={({ currentTarget: image }) => image.complete && setLoaded({ src, size: { width: image.naturalWidth, height: image.naturalHeight } })}
+        onLoad={({ currentTarget: image }) =>
+          image.complete && setLoaded({ src, size: { width: image.naturalWidth, height: image.naturalHeight } })
+        }
         onError={() => setBroken(src)}
       />
       {isShown && marks && (

@@ -37,7 +37,13 @@ export function Menu({ items, align = 'end', ...button }: Props) {
       <Button ref={opener} aria-haspopup="menu" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)} {...button} />
       {isOpen && (
         // Safari gives a clicked button no focus, which would close the list before the click.
-        <div ref={list} className={`menu-items ${align}`} role="menu" onKeyDown={onKeyDown} onMouseDown={(event) => event.preventDefault()}>
+        <div
+          ref={list}
+          className={`menu-items ${align}`}
+          role="menu"
+          onKeyDown={onKeyDown}
+          onMouseDown={(event) => event.preventDefault()}
+        >
           {items.map(({ id, label, detail, choose }) => (
             <button
               key={id}

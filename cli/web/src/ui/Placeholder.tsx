@@ -51,7 +51,12 @@ interface LoadedProps<Data> {
 export function Loaded<Data>({ what, from: { data, error, mutate }, children }: LoadedProps<Data>) {
   if (error) {
     return (
-      <Empty icon={CircleAlert} tone="bad" title={`Could not load ${what}`} action={<Button onClick={() => void mutate()}>Try again</Button>}>
+      <Empty
+        icon={CircleAlert}
+        tone="bad"
+        title={`Could not load ${what}`}
+        action={<Button onClick={() => void mutate()}>Try again</Button>}
+      >
         {error.message}
       </Empty>
     );

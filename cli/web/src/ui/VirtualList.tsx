@@ -12,7 +12,15 @@ interface Props<Item> extends Omit<HTMLAttributes<HTMLDivElement>, 'children'> {
 }
 
 /** Renders only the items in view, so that a long list costs what a short one does. */
-export function VirtualList<Item>({ items, itemSize, horizontal = false, current, className = '', children, ...rest }: Props<Item>) {
+export function VirtualList<Item>({
+  items,
+  itemSize,
+  horizontal = false,
+  current,
+  className = '',
+  children,
+  ...rest
+}: Props<Item>) {
   const scroller = useRef<HTMLDivElement>(null);
   const margin = itemSize * 1.5;
   const list = useVirtualizer({
@@ -35,7 +43,12 @@ export function VirtualList<Item>({ items, itemSize, horizontal = false, current
     <div ref={scroller} className={`virtual ${className}`} {...rest}>
       <div className="virtual-track" role="presentation" style={box(list.getTotalSize())}>
         {list.getVirtualItems().map(({ index, start }) => (
-          <div key={index} className="virtual-item" role="presentation" style={{ ...box(itemSize), [horizontal ? 'left' : 'top']: start }}>
+          <div
+            key={index}
+            className="virtual-item"
+            role="presentation"
+            style={{ ...box(itemSize), [horizontal ? 'left' : 'top']: start }}
+          >
             {children(items[index] as Item, index)}
           </div>
         ))}

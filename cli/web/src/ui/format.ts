@@ -22,7 +22,8 @@ export function size(bytes: number) {
 /** Lays out JSON with its numbers as they were written, and leaves any other text as it is. */
 export function indented(text: string) {
   const { rawJSON } = JSON as JSON & { rawJSON: (source?: string) => unknown };
-  const exactly = (_key: string, value: unknown, token?: { source?: string }) => (typeof value === 'number' ? rawJSON(token?.source) : value);
+  const exactly = (_key: string, value: unknown, token?: { source?: string }) =>
+    typeof value === 'number' ? rawJSON(token?.source) : value;
   try {
     return JSON.stringify(JSON.parse(text, exactly), null, 2);
   } catch {

@@ -4,7 +4,14 @@ import type { KeyboardEvent } from 'react';
 export function rove(event: KeyboardEvent<HTMLElement>, selector: string): HTMLElement | undefined {
   const items = [...event.currentTarget.querySelectorAll<HTMLElement>(selector)];
   const at = items.indexOf(event.target as HTMLElement);
-  const moves: Record<string, number> = { ArrowLeft: at - 1, ArrowUp: at - 1, ArrowRight: at + 1, ArrowDown: at + 1, Home: 0, End: -1 };
+  const moves: Record<string, number> = {
+    ArrowLeft: at - 1,
+    ArrowUp: at - 1,
+    ArrowRight: at + 1,
+    ArrowDown: at + 1,
+    Home: 0,
+    End: -1,
+  };
   const to = moves[event.key];
   if (to === undefined || event.altKey || event.metaKey) return undefined;
   event.preventDefault();

@@ -20,7 +20,8 @@ export function ForkDialog({ detail: { run, steps }, step: chosen, onClose }: Pr
   const [live, setLive] = useState(false);
   const plan = usePlan(runId, live);
   const open = useOpenSession();
-  const fork = (form: FormData) => forkRun(runId, { step, live, provider: entered(form, 'provider'), secrets: secretsIn(form, plan) }).then(open);
+  const fork = (form: FormData) =>
+    forkRun(runId, { step, live, provider: entered(form, 'provider'), secrets: secretsIn(form, plan) }).then(open);
   return (
     <FormDialog title={`Fork from step ${chosen}`} verb="Fork" isDisabled={live && !plan.data} onClose={onClose} onSubmit={fork}>
       <p>A new sandbox repeats the run up to this screen, at no model cost. Then you or an agent go on.</p>
@@ -32,8 +33,22 @@ export function ForkDialog({ detail: { run, steps }, step: chosen, onClose }: Pr
           </CardChoice>
         ))}
       </div>
-      <Choice type="radio" name="site" label="On the recorded site" hint="Offline, with no side effects. Only what this run saw is there." checked={!live} onChange={() => setLive(false)} />
-      <Choice type="radio" name="site" label="On the live site" hint="From the first step on." checked={live} onChange={() => setLive(true)} />
+      <Choice
+        type="radio"
+        name="site"
+        label="On the recorded site"
+        hint="Offline, with no side effects. Only what this run saw is there."
+        checked={!live}
+        onChange={() => setLive(false)}
+      />
+      <Choice
+        type="radio"
+        name="site"
+        label="On the live site"
+        hint="From the first step on."
+        checked={live}
+        onChange={() => setLive(true)}
+      />
       {live && <LiveSite plan={plan} />}
       <AgentField />
     </FormDialog>

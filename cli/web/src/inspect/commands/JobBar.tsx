@@ -27,7 +27,9 @@ export function JobBar({ runId, only }: { runId: string; only?: JobKind }) {
   const results = jobs.filter((job) => job.resultId).length;
   // A result is one more run to compare with.
   useEffect(() => void (results && mutate(runApi(runId))), [results, runId, mutate]);
-  return jobs.map((job) => (isUnderWay(job) ? <Progress key={job.id} job={job} /> : job === jobs.at(-1) && <Outcome key={job.id} job={job} />));
+  return jobs.map((job) =>
+    isUnderWay(job) ? <Progress key={job.id} job={job} /> : job === jobs.at(-1) && <Outcome key={job.id} job={job} />,
+  );
 }
 
 function Progress({ job: { id, kind, state, done, total } }: { job: Job }) {

@@ -13,7 +13,8 @@ const fieldOf = (secret: string) => `secret:${secret}`;
 
 export const usePlan = (runId: string, isWanted = true): Plan => useSWR(isWanted ? `${runApi(runId)}/check-plan` : null);
 
-export const secretsIn = (form: FormData, { data }: Plan) => Object.fromEntries((data?.secrets ?? []).map((name) => [name, form.get(fieldOf(name)) as string]));
+export const secretsIn = (form: FormData, { data }: Plan) =>
+  Object.fromEntries((data?.secrets ?? []).map((name) => [name, form.get(fieldOf(name)) as string]));
 
 export function LiveSite({ plan }: { plan: Plan }) {
   return (
@@ -32,7 +33,15 @@ export function LiveSite({ plan }: { plan: Plan }) {
             </div>
           </div>
           {secrets.map((name) => (
-            <TextField key={name} label={name.replace('REENACT_SECRET_', '')} name={fieldOf(name)} type="password" autoComplete="new-password" required hint="The log holds only a stand-in for this secret." />
+            <TextField
+              key={name}
+              label={name.replace('REENACT_SECRET_', '')}
+              name={fieldOf(name)}
+              type="password"
+              autoComplete="new-password"
+              required
+              hint="The log holds only a stand-in for this secret."
+            />
           ))}
         </>
       )}

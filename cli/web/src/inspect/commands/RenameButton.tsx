@@ -19,7 +19,14 @@ export function RenameButton({ run: { id, name, kind, status } }: { run: RunRow 
       <IconButton icon={Pencil} label="Rename" onClick={() => setAsking(true)} />
       {isAsking && (
         <FormDialog title="Rename this run" verb="Rename" onClose={() => setAsking(false)} onSubmit={rename}>
-          <TextField label="Name" name="name" defaultValue={name} required data-autofocus onFocus={(event) => event.target.select()} />
+          <TextField
+            label="Name"
+            name="name"
+            defaultValue={name}
+            required
+            data-autofocus
+            onFocus={(event) => event.target.select()}
+          />
         </FormDialog>
       )}
     </>

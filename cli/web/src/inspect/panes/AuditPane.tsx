@@ -11,9 +11,17 @@ export function AuditPane({ detail: { findings, run, operator, settings, meta },
   return (
     <>
       <section>
-        <h3 className="label">{findings.length ? `${count(findings.length, 'finding')} in the whole run` : 'No audit rule found anything in this run'}</h3>
+        <h3 className="label">
+          {findings.length ? `${count(findings.length, 'finding')} in the whole run` : 'No audit rule found anything in this run'}
+        </h3>
         {findings.slice(0, shown).map(({ rule, warning, step, text }, index) => (
-          <button key={index} type="button" className="finding" aria-current={step === cursor.at ? 'step' : undefined} onClick={() => cursor.moveTo(step)}>
+          <button
+            key={index}
+            type="button"
+            className="finding"
+            aria-current={step === cursor.at ? 'step' : undefined}
+            onClick={() => cursor.moveTo(step)}
+          >
             <span className={`step-number ${warning ? 'warning' : ''}`}>{step}</span>
             <span className="grow sentence">
               <strong className={warning ? 'warning toned' : undefined}>{rule}</strong> <span className="faint">{text}</span>
@@ -24,7 +32,15 @@ export function AuditPane({ detail: { findings, run, operator, settings, meta },
       {findings.length > shown && <Button onClick={() => setShown(shown + FINDINGS_AT_ONCE)}>Show more</Button>}
       <section>
         <h3 className="label">This run</h3>
-        <Facts>{[['id', run.id], ['run by', operator], ['started', date(run.startedAt)], ...Object.entries(meta), ...Object.entries(settings)]}</Facts>
+        <Facts>
+          {[
+            ['id', run.id],
+            ['run by', operator],
+            ['started', date(run.startedAt)],
+            ...Object.entries(meta),
+            ...Object.entries(settings),
+          ]}
+        </Facts>
       </section>
     </>
   );

@@ -20,7 +20,13 @@ export function ModelPane({ detail, step }: PaneProps) {
   const list = useSWR<ModelCallList, Error>(`${runApi(detail.run.id)}/steps/${step?.index ?? detail.steps.length}/model`);
   return (
     <Loaded what="the model's traffic" from={list}>
-      {({ calls }) => (calls.length ? calls.map((call, index) => <Call key={index} call={call} part={part} onPart={setPart} />) : <Empty icon={Braces} title="No model was asked for this step" />)}
+      {({ calls }) =>
+        calls.length ? (
+          calls.map((call, index) => <Call key={index} call={call} part={part} onPart={setPart} />)
+        ) : (
+          <Empty icon={Braces} title="No model was asked for this step" />
+        )
+      }
     </Loaded>
   );
 }

@@ -20,15 +20,29 @@ export function NetworkPane({ detail, step }: PaneProps) {
   const [chosen, setChosen] = useState<Exchange>();
   const [filter, setFilter] = useState('');
   if (!step?.requests.length) return <Empty icon={ArrowUpDown} title="No requests in this step" />;
-  if (chosen && step.requests.some(({ id }) => id === chosen.id)) return <ExchangeView runId={detail.run.id} exchange={chosen} onBack={() => setChosen(undefined)} />;
-  const listed = step.requests.filter(({ method, url, status, kind }) => `${status} ${method} ${url} ${kind}`.toLowerCase().includes(filter.toLowerCase()));
+  if (chosen && step.requests.some(({ id }) => id === chosen.id))
+    return <ExchangeView runId={detail.run.id} exchange={chosen} onBack={() => setChosen(undefined)} />;
+  const listed = step.requests.filter(({ method, url, status, kind }) =>
+    `${status} ${method} ${url} ${kind}`.toLowerCase().includes(filter.toLowerCase()),
+  );
   return (
     <div className="requests">
-      {(filter || step.requests.length >= FILTER_FROM) && <input className="input" type="search" aria-label="Filter requests" placeholder="Filter" value={filter} onChange={(event) => setFilter(event.target.value)} />}
+      {(filter || step.requests.length >= FILTER_FROM) && (
+        <input
+          className="input"
+          type="search"
+          aria-label="Filter requests"
+          placeholder="Filter"
+          value={filter}
+          onChange={(event) => setFilter(event.target.value)}
+        />
+      )}
       <VirtualList items={listed} itemSize={28} onKeyDown={(event) => rove(event, 'button')}>
         {(exchange) => (
           <button type="button" className="request" title={exchange.url} onClick={() => setChosen(exchange)}>
-            <span className={`numeric toned ${toneOf(exchange)}`}>{exchange.status ?? (exchange.failure ? 'failed' : 'open')}</span>
+            <span className={`numeric toned ${toneOf(exchange)}`}>
+              {exchange.status ?? (exchange.failure ? 'failed' : 'open')}
+            </span>
             <span className="clip faint">{exchange.method}</span>
             <span className="clip">{exchange.url.replace(/^\w+:\/\/[^/]*/, '')}</span>
             <span className="clip faint">{exchange.kind}</span>
@@ -52,7 +66,13 @@ function ExchangeView({ runId, exchange, onBack }: { runId: string; exchange: Ex
         <span className="grow" />
         {status && <span className={`badge ${toneOf(exchange)}`}>{status}</span>}
       </div>
-      <Facts>{[[method, url], ['Kind', kind], ['Answer', source]]}</Facts>
+      <Facts>
+        {[
+          [method, url],
+          ['Kind', kind],
+          ['Answer', source],
+        ]}
+      </Facts>
       <Problem>{failure}</Problem>
       <Loaded what="the request" from={content}>
         {({ requestHeaders, requestBody, responseHeaders, responseBody }) => (
@@ -69,11 +89,15 @@ function ExchangeView({ runId, exchange, onBack }: { runId: string; exchange: Ex
 }
 
 function Headers({ label, headers }: { label: string; headers: [string, string][] }) {
-  return headers.length > 0 && <CodeBlock label={label}>{headers.map(([name, value]) => `${name}: ${value}`).join('\n')}</CodeBlock>;
+  return (
+    headers.length > 0 && <CodeBlock label={label}>{headers.map(([name, value]) => `${name}: ${value}`).join('\n')}</CodeBlock>
+  );
 }
 
 function BodyView({ label, body }: { label: string; body: Body | null }) {
   if (!body?.bytes) return null;
   if (body.text === null) return <Facts>{[[label, `${size(body.bytes)} of binary data`]]}</Facts>;
-  return <CodeBlock label={body.truncated ? `${label}: the start of ${size(body.bytes)}` : label}>{indented(body.text)}</CodeBlock>;
+  return (
+    <CodeBlock label={body.truncated ? `${label}: the start of ${size(body.bytes)}` : label}>{indented(body.text)}</CodeBlock>
+  );
 }

@@ -57,14 +57,28 @@ export function Panes({ detail, cursor }: { detail: RunDetail; cursor: Cursor })
   const tabs = NAMES.map((id, index) => {
     const [count, tone] = badges[id] ?? [];
     const badge = count ? <span className={`badge ${tone}`}>{count > 99 ? '99+' : count}</span> : null;
-    return { id, hint: `${id} (${index + 1})`, label: <>{id} {badge}</> };
+    return {
+      id,
+      hint: `${id} (${index + 1})`,
+      label: (
+        <>
+          {id} {badge}
+        </>
+      ),
+    };
   });
 
   const Pane: ComponentType<PaneProps> = PANES[name];
   return (
     <>
       <TabList label="Details" options={tabs} value={name} onChange={setName} />
-      <div className={`pane stack ${isOverdue ? 'overdue' : ''}`} role="tabpanel" aria-label={name} aria-busy={isStale} tabIndex={0}>
+      <div
+        className={`pane stack ${isOverdue ? 'overdue' : ''}`}
+        role="tabpanel"
+        aria-label={name}
+        aria-busy={isStale}
+        tabIndex={0}
+      >
         {isEnd ? (
           <Pane detail={detail} cursor={cursor} />
         ) : (

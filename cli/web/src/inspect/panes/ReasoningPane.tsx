@@ -17,12 +17,19 @@ export function ReasoningPane({ detail, step }: PaneProps) {
   const { steps, closing, run } = detail;
   const remarks = step?.remarks ?? closing;
   const notices = step?.notices ?? [];
-  const task = (step ?? detail).spending.modelCalls > 0 && steps.findLast(({ index, task }) => task && index <= (step?.index ?? Infinity))?.task;
-  const told = task && !remarks.some(({ kind }) => kind === 'task') ? [{ kind: 'task' as const, text: task }, ...remarks] : remarks;
+  const task =
+    (step ?? detail).spending.modelCalls > 0 &&
+    steps.findLast(({ index, task }) => task && index <= (step?.index ?? Infinity))?.task;
+  const told =
+    task && !remarks.some(({ kind }) => kind === 'task') ? [{ kind: 'task' as const, text: task }, ...remarks] : remarks;
   if (!told.length && !notices.length) {
     return (
       <Empty icon={MessageSquare} title="Nothing was said here">
-        {step?.index === 0 ? 'This step opens the page. Press → for the next.' : run.model ? 'No model was asked for this step.' : 'No model took part in this run.'}
+        {step?.index === 0
+          ? 'This step opens the page. Press → for the next.'
+          : run.model
+            ? 'No model was asked for this step.'
+            : 'No model took part in this run.'}
       </Empty>
     );
   }

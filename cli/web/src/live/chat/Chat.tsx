@@ -41,7 +41,13 @@ export function Chat({ session }: { session: Session }) {
           </p>
         )}
         {session.approval && <ApprovalCard key={session.approval.id} sessionId={session.id} approval={session.approval} />}
-        {session.archived ? <Archived session={session} /> : session.agent ? <Composer session={session} model={session.agent.model} /> : <ByHand />}
+        {session.archived ? (
+          <Archived session={session} />
+        ) : session.agent ? (
+          <Composer session={session} model={session.agent.model} />
+        ) : (
+          <ByHand />
+        )}
       </footer>
     </section>
   );
@@ -69,7 +75,8 @@ function Archived({ session }: { session: Session }) {
 function ByHand() {
   return (
     <p className="chat-note">
-      <strong>You are recording by hand.</strong> Click and type on the screen, then close the tab to finish. There is no agent, as the server has no model's key.
+      <strong>You are recording by hand.</strong> Click and type on the screen, then close the tab to finish. There is no agent,
+      as the server has no model's key.
     </p>
   );
 }

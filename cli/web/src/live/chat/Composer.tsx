@@ -40,9 +40,20 @@ export function Composer({ session: { id, state }, model }: { session: Session; 
 
   return (
     <>
-      <Problem>{length > messageChars ? `This task has ${whole(length)} characters. Shorten it to ${whole(messageChars)}.` : problem}</Problem>
+      <Problem>
+        {length > messageChars ? `This task has ${whole(length)} characters. Shorten it to ${whole(messageChars)}.` : problem}
+      </Problem>
       <div className="composer">
-        <textarea ref={box} aria-label="Task" placeholder="Give the agent a task" rows={2} autoFocus={state === 'pending'} value={draft} onChange={(event) => edit(event.target.value)} onKeyDown={onKeyDown} />
+        <textarea
+          ref={box}
+          aria-label="Task"
+          placeholder="Give the agent a task"
+          rows={2}
+          autoFocus={state === 'pending'}
+          value={draft}
+          onChange={(event) => edit(event.target.value)}
+          onKeyDown={onKeyDown}
+        />
         <div className="row">
           <span className="grow clip faint">{model}</span>
           {isAgentActing ? (

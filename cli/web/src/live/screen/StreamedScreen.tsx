@@ -30,21 +30,44 @@ export function StreamedScreen({ session, mayAct, tools }: ScreenProps) {
     if (!isLive) return { tone: 'warning', text: 'Connecting to the screen…' };
     if (!mayAct) return { tone: 'active', text: 'The agent has control. Stop it to take over.' };
     if (refusal) return { tone: 'bad', text: refusal };
-    return { tone: 'good', text: hasKeys ? `Your keys go to the sandbox. ${RELEASE_KEY} takes them back.` : 'You have control. What you do is recorded.' };
+    return {
+      tone: 'good',
+      text: hasKeys
+        ? `Your keys go to the sandbox. ${RELEASE_KEY} takes them back.`
+        : 'You have control. What you do is recorded.',
+    };
   }
   const { tone, text } = status();
 
   return (
     <>
       <div className="screen-bar row">
-        {session.kind === 'browser' ? <AddressBar url={page?.url ?? session.url} disabled={!canAct} send={send} /> : <span className="grow" />}
+        {session.kind === 'browser' ? (
+          <AddressBar url={page?.url ?? session.url} disabled={!canAct} send={send} />
+        ) : (
+          <span className="grow" />
+        )}
         {tools}
       </div>
       <div className="stage">
         <Fitted size={session.screen}>
           <div className="surface" data-has-keys={hasKeys} onMouseDown={takeKeys}>
-            <canvas ref={canvas} className="frame" role="img" aria-label="Live screen" aria-disabled={!canAct} {...session.screen} {...(canAct && pointer)} />
-            <KeyCatcher ref={catcher} send={send} onRelease={() => keyboardButton.current?.focus()} onFocus={() => setHasKeys(true)} onBlur={() => setHasKeys(false)} />
+            <canvas
+              ref={canvas}
+              className="frame"
+              role="img"
+              aria-label="Live screen"
+              aria-disabled={!canAct}
+              {...session.screen}
+              {...(canAct && pointer)}
+            />
+            <KeyCatcher
+              ref={catcher}
+              send={send}
+              onRelease={() => keyboardButton.current?.focus()}
+              onFocus={() => setHasKeys(true)}
+              onBlur={() => setHasKeys(false)}
+            />
           </div>
           {page?.dialog && (
             <div className="page-dialog stack" role="alert">
