@@ -3,10 +3,12 @@ import { ImageOff } from 'lucide-react';
 import { type CSSProperties, type ReactNode, useEffect, useState } from 'react';
 import type { Size } from '../api/types';
 import { Empty } from './Placeholder';
-import { prefetch } from './prefetch';
+import { prefetch, prefetched } from './prefetch';
 import { useOverdue } from './useOverdue';
 
 const USUAL_SIZE: Size = { width: 1280, height: 800 };
+
+const sizeOf = (image: HTMLImageElement): Size => ({ width: image.naturalWidth, height: image.naturalHeight });
 
 /** A box of a screen's shape, as large as fits but never larger than the screen. */
 export function Fitted({ size, children }: { size: Size; children: ReactNode }) {
@@ -36,6 +38,8 @@ interface Props {
 export function Frame({ src, alt, marks, upcoming = [], children, below }: Props) {
   const [loaded, setLoaded] = useState<{ src?: string; size: Size }>({ size: USUAL_SIZE });
   const [broken, setBroken] = useState<string>();
+  const atHand = prefetched(src);
+  if (atHand && loaded.src !== src) setLoaded({ src, size: sizeOf(atHand) });
   const isShown = loaded.src === src;
   const isOverdue = useOverdue(!isShown);
   useEffect(() => {
@@ -50,9 +54,7 @@ export function Frame({ src, alt, marks, upcoming = [], children, below }: Props
         alt={alt}
         aria-busy={!isShown}
         draggable={false}
-        onLoad={({ currentTarget: image }) =>
-          image.complete && setLoaded({ src, size: { width: image.naturalWidth, height: image.naturalHeight } })
-        }
+        onLoad={({ currentTarget: image }) => image.complete && !isShown && setLoaded({ src, size: sizeOf(image) })}
         onError={() => setBroken(src)}
       />
       {isShown && marks && (

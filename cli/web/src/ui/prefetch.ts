@@ -9,3 +9,9 @@ export function prefetch(src: string) {
   images.set(src, image);
   if (images.size > KEPT) images.delete(images.keys().next().value as string);
 }
+
+/** The image if it has arrived, in which case an `<img>` shows it as soon as it is given the address. */
+export function prefetched(src: string) {
+  const image = images.get(src);
+  return image?.complete && image.naturalWidth > 0 ? image : undefined;
+}
