@@ -4,8 +4,9 @@ BENCH_PACKAGES := fixtures/bench/node_modules/.package-lock.json
 MCP_CLIENT := fixtures/mcp-client/node_modules/.package-lock.json
 WEB_PACKAGES := cli/web/node_modules/.package-lock.json
 TARGET := $(or $(CARGO_TARGET_DIR),target)
+AGENTS_VENV ?= $(TARGET)/agents-venv
 
-.PHONY: demo install dev web test test-web bench bench-check bench-view lint lint-rust lint-scripts lint-bundle
+.PHONY: attach-example demo install dev web test test-web bench bench-check bench-view lint lint-rust lint-scripts lint-bundle
 
 # The demo and the tests share one debug build.
 demo:
@@ -26,7 +27,7 @@ dev: $(WEB_PACKAGES)
 web: $(WEB_PACKAGES)
 	npm --prefix cli/web run build
 
-test: $(MCP_CLIENT)
+test: $(MCP_CLIENT) $(BENCH_PACKAGES)
 	@.ci/install-packages browser desktop display node
 	$(CARGO) test --locked --workspace --no-fail-fast
 	@$(MAKE) --no-print-directory test-web
@@ -40,6 +41,14 @@ bench bench-check bench-view: $(BENCH_PACKAGES)
 	@.ci/install-packages browser
 	$(if $(REENACT),,$(CARGO) build --locked --release -p reenact)
 	REENACT="$(or $(REENACT),$(TARGET)/release/reenact)" node fixtures/bench/$(if $(filter bench,$@),replay,$(@:bench-%=%))/main.js $(ARGS)
+
+# Python Playwright and browser-use on Django's admin. It installs about 500 MB, so it is no part of `test`.
+attach-example:
+	@.ci/install-packages browser
+	$(CARGO) build --locked --bin reenact
+	python3 -m venv $(AGENTS_VENV)
+	$(AGENTS_VENV)/bin/pip install --quiet --requirement fixtures/agents/python/requirements.txt
+	fixtures/agents/python/run $(TARGET)/debug/reenact $(AGENTS_VENV)
 
 lint: lint-rust lint-scripts lint-bundle
 

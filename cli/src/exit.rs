@@ -6,16 +6,29 @@ use std::process::ExitCode;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
     /// Also an identical or equivalent verdict.
-    Success = 0,
+    Success,
     /// A changed or failed verdict, or an unattended task that did not finish.
-    Failure = 1,
+    Failure,
     /// Bad usage or set-up, or no run selected.
-    Usage = 2,
-    DamagedLog = 3,
-    Interrupted = 130,
+    Usage,
+    DamagedLog,
+    Interrupted,
+    /// That of an attached agent which did not succeed.
+    Agent(u8),
 }
 
 impl Exit {
+    pub fn code(self) -> u8 {
+        match self {
+            Self::Success => 0,
+            Self::Failure => 1,
+            Self::Usage => 2,
+            Self::DamagedLog => 3,
+            Self::Interrupted => 130,
+            Self::Agent(code) => code,
+        }
+    }
+
     /// The code for a command that could not do its work.
     pub fn for_error(error: &anyhow::Error) -> Self {
         if error.chain().filter_map(log_error).any(reenact_store::Error::is_damage) {
@@ -28,7 +41,7 @@ impl Exit {
 
 impl From<Exit> for ExitCode {
     fn from(exit: Exit) -> Self {
-        Self::from(exit as u8)
+        Self::from(exit.code())
     }
 }
 

@@ -6,7 +6,11 @@ use reenact_store::{
     event::{Action, ExchangeId, Input, Notice, Observation, Point, Renderer, Target},
 };
 
-use crate::{Expected, Result, Survey, desktop::Sight};
+use crate::{
+    Error, Expected, Result, Step, Survey,
+    browser::attach::{Endpoint, Rehearsal},
+    desktop::Sight,
+};
 
 /// A screen with a mouse and a keyboard. It logs its own dealings with the world; the session logs the steps.
 #[async_trait]
@@ -24,6 +28,11 @@ pub trait Computer: Send {
 
     /// Lets `duration` of real time pass for the page.
     async fn idle(&mut self, duration: Duration) -> Result<()>;
+
+    /// Serves the agent at `endpoint` from the end of `last` until it acts. There is no action once it has left.
+    async fn attend(&mut self, _endpoint: &Endpoint, _last: &Step, _: Option<Rehearsal<'_>>) -> Result<Option<Action>> {
+        Err(Error::Setup("an agent can only be attached to a browser".into()))
+    }
 
     /// The screen as it is now, outside any step.
     async fn frame(&mut self) -> Result<Frame>;

@@ -1,6 +1,6 @@
 //! Actions and notices as short phrases. Text from pages and models is quoted, with control characters escaped.
 
-use reenact_store::event::{Action, Button, DesktopSetup, DialogKind, Notice, Point, Target};
+use reenact_store::event::{Action, Button, DesktopSetup, DialogKind, Effect, Notice, Point, Target};
 
 use crate::keys::parse_chord;
 
@@ -62,6 +62,32 @@ pub fn action(action: &Action, target: Option<&Target>) -> String {
         Action::Back => "go back".into(),
         Action::Forward => "go forward".into(),
         Action::Reload => "reload".into(),
+        Action::Scripted(scripted) => effect(&scripted.effect, target.or(scripted.target.as_ref())),
+    }
+}
+
+fn effect(effect: &Effect, target: Option<&Target>) -> String {
+    let name = target.map_or("an element".into(), self::target);
+    let list = |items: &[String]| match items {
+        [] => "nothing".into(),
+        items => items.iter().map(|item| quoted(item)).collect::<Vec<_>>().join(", "),
+    };
+    match effect {
+        Effect::Focus { selects_text: false } => format!("focus {name}"),
+        Effect::Focus { selects_text: true } => format!("select the text of {name}"),
+        Effect::Fill { value, .. } if value.is_empty() => format!("clear {name}"),
+        Effect::Fill { .. } if target.is_some_and(|target| target.is_password) => format!("set {name} to a password"),
+        Effect::Fill { value, .. } => format!("set {name} to {}", quoted(value)),
+        Effect::Choose { labels } => format!("choose {} in {name}", list(labels)),
+        Effect::SetFiles { names } => format!("give {} to {name}", list(names)),
+        Effect::Click => format!("click {name} by script"),
+        Effect::ScrollTo { x, y } => format!("scroll to {}", point(&Point { x: *x, y: *y })),
+        Effect::OpenTab => "open a tab".into(),
+        Effect::ShowTab { number } => format!("switch to tab {number}"),
+        Effect::CloseTab => "close a tab".into(),
+        Effect::Resize(size) => format!("resize the page to {}x{}", size.width, size.height),
+        Effect::Other if target.is_some() => format!("run a script on {name}"),
+        Effect::Other => "run a script".into(),
     }
 }
 

@@ -9,7 +9,10 @@ use reenact_store::{
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Aim, Computer, Decider, Decision, Error, Inspector, Result, Settle, Step, Survey, Turn, Variables};
+use crate::{
+    Aim, Computer, Decider, Decision, Error, Inspector, Result, Settle, Step, Survey, Turn, Variables,
+    browser::attach::{Endpoint, Rehearsal},
+};
 
 /// How long a page stands still for a decider. Past this, its heartbeats and sessions would start to expire.
 const HOLD_STILL: Duration = Duration::from_secs(10);
@@ -129,6 +132,31 @@ impl Session {
         }
     }
 
+    /// Takes the actions of the agent at `endpoint` until it has left.
+    pub async fn follow(&mut self, endpoint: &Endpoint) -> Result<()> {
+        while let Some(action) = self.attend(endpoint, None).await? {
+            self.take(action, &Settle::Quiet).await?;
+        }
+        Ok(())
+    }
+
+    /// See [`Computer::attend`].
+    pub async fn attend(&mut self, endpoint: &Endpoint, rehearsal: Option<Rehearsal<'_>>) -> Result<Option<Action>> {
+        self.computer.attend(endpoint, &self.last, rehearsal).await
+    }
+
+    /// Takes one step.
+    pub async fn take(&mut self, action: Action, settle: &Settle) -> Result<()> {
+        let (computer, index) = (self.computer.as_mut(), self.last.index + 1);
+        self.last = take_step(computer, &self.log, &self.variables, index, Intent::Act(action), settle, None).await?;
+        Ok(())
+    }
+
+    /// What `action` would go to now.
+    pub async fn target_of(&mut self, action: &Action) -> Result<Option<Target>> {
+        target_of(self.computer.as_mut(), action).await
+    }
+
     /// Keeps the page alive while `waiting` runs, such as for a person to type the next task.
     pub async fn idle_until<T>(&mut self, waiting: impl Future<Output = T>) -> Result<T> {
         let computer = Mutex::new(self.computer.as_mut() as &mut dyn Computer);
@@ -195,11 +223,7 @@ async fn take_step(
     };
     let refusal = filled.as_ref().err().cloned();
     let (mut action, mut placeholders) = filled.unwrap_or((Action::Screenshot, Vec::new()));
-    let mut target = match action.point() {
-        Some(point) => computer.target_at(point).await?,
-        None if action.uses_keyboard() => computer.focused_target().await?,
-        None => None,
-    };
+    let mut target = target_of(computer, &action).await?;
     let stale = match (seen, &target) {
         (Some(seen), Some(target)) => has_changed(target, seen, &computer.frame().await?)?,
         _ => false,
@@ -235,6 +259,15 @@ async fn take_step(
     let mut observation = performed.observation;
     observation.url = variables.conceal(&observation.url);
     Ok(Step { index, action, target, failure, observation, notices: performed.notices })
+}
+
+async fn target_of(computer: &mut dyn Computer, action: &Action) -> Result<Option<Target>> {
+    match (action, action.point()) {
+        (Action::Scripted(scripted), _) => Ok(scripted.target.clone()),
+        (_, Some(point)) => computer.target_at(point).await,
+        _ if action.uses_keyboard() => computer.focused_target().await,
+        _ => Ok(None),
+    }
 }
 
 fn has_changed(target: &Target, seen: &Frame, now: &Frame) -> Result<bool> {

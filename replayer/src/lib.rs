@@ -5,6 +5,7 @@
 
 mod aim;
 mod alignment;
+mod attached;
 pub mod audit;
 mod check;
 mod desktop;
@@ -23,6 +24,7 @@ mod tests;
 mod typed_secrets;
 
 pub use alignment::{Alignment, Pairing, Parting, Totals, align};
+pub use attached::RunAgent;
 pub use check::{CheckOptions, Checked, Logged, accept, check, learn};
 pub use desktop::DesktopReplay;
 pub use diff::{

@@ -20,7 +20,8 @@ use reenact_store::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    DesktopReplay, Diff, Error, RecordedDecider, RecordedWorld, Result, Signals,
+    DesktopReplay, Diff, Error, RecordedDecider, RecordedWorld, Result, RunAgent, Signals,
+    attached::{Conduct, Rerun},
     check::areas,
     diff::{PAUSE_SETTING, diff, phrase},
     events,
@@ -56,6 +57,8 @@ pub struct ReplayOptions {
     pub pause_at: Option<u32>,
     pub on_pause: Option<OnPause>,
     pub on_step: Option<OnStep>,
+    /// The attached agent that made the recording, to decide again in the place of the log.
+    pub agent: Option<RunAgent>,
 }
 
 /// A step has run. Its verdict comes with those of the others.
@@ -91,6 +94,9 @@ pub(crate) async fn replay_on<Launching: Future<Output = reenact_recorder::Resul
     let (source, id) = (log.clone(), run_id.to_owned());
     let recording = Arc::new(blocking(move || source.run(&id)).await?);
     if recording.desktop().is_some() {
+        if options.agent.is_some() {
+            return Err(Error::Usage(format!("run {run_id} is of a desktop, and an agent attaches only to a browser")));
+        }
         return Box::pin(crate::desktop::replay((log, recording), options, stop)).await;
     }
     let mut decider = RecordedDecider::new(recording.clone());
@@ -101,15 +107,23 @@ pub(crate) async fn replay_on<Launching: Future<Output = reenact_recorder::Resul
     let world = Box::new(RecordedWorld::new(log.clone(), recording.clone()));
     let writer = start_run(&log, &recording, &options).await?;
 
-    let mut session = None;
+    let (mut session, mut conduct) = (None, Conduct::default());
     let url = url.to_owned();
     let performed = async {
         let computer = launch(browser_options(&recording, &options), setup, world, writer.clone()).await?;
-        if recording.renderer.as_ref().zip(computer.renderer()).is_some_and(|(then, now)| !then.draws_like(now)) {
+        let is_redrawn =
+            recording.renderer.as_ref().zip(computer.renderer()).is_some_and(|(then, now)| !then.draws_like(now));
+        if is_redrawn {
             decider.aim_at_targets(log.clone(), !options.no_heal);
         }
         let session = session.insert(Session::open(computer, writer.clone(), &url, &settle).await?);
-        perform(session, &mut decider, &writer, &recording, &options, stop).await
+        let Some(agent) = &options.agent else {
+            return perform(session, &mut decider, &writer, &recording, &options, stop).await;
+        };
+        let rerun = Rerun { recording: &recording, decider: &decider, writer: &writer, options: &options, is_redrawn };
+        let end;
+        (end, conduct) = Box::pin(rerun.perform(session, agent, stop)).await?;
+        Ok(end)
     }
     .await;
 
@@ -122,7 +136,9 @@ pub(crate) async fn replay_on<Launching: Future<Output = reenact_recorder::Resul
             Err(error) => return Err(error),
         }
         let id = writer.id().to_owned();
-        blocking(move || judge(&log, recording, &id, &options)).await
+        let mut replayed = blocking(move || judge(&log, recording, &id, &options)).await?;
+        conduct.amend(&mut replayed.diff);
+        Ok(replayed)
     };
     // The verdict rests on the steps, so the browser may take its time to exit, and may exit badly.
     let closing = async { session?.close().await.ok() };

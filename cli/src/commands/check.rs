@@ -45,6 +45,9 @@ pub struct Args {
     /// Fail a step whose target has moved, instead of following it
     #[arg(long)]
     no_heal: bool,
+    /// Run the scripts that an attached agent's recording holds. They can do all that the page can, so trust the log
+    #[arg(long)]
+    allow_scripts: bool,
     /// First check the unchanged site several times, and add ignore rules for what varies to reenact.toml
     #[arg(long)]
     learn: bool,
@@ -162,6 +165,7 @@ fn options(args: &Args, settings: &Settings, logs: &Logs) -> Result<CheckOptions
         compare: args.compare.resolve(settings)?,
         variables: args.variables.plain(settings)?,
         no_heal: args.no_heal,
+        allows_scripts: args.allow_scripts,
         recorded_api: args.recorded_api,
         ..site_options(&args.site, &args.network, args.patience.as_deref(), settings)?
     })

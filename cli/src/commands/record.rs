@@ -14,6 +14,7 @@ use reenact_store::{Log, event::RunEnd};
 
 use super::options::{DesktopArgs, NetworkArgs, PageArgs, REPLAY_IT, RemoteArgs, SessionArgs, VariableArgs};
 use crate::{
+    agent_process::AttachArgs,
     demo::{Server, shop},
     exit::Exit,
     logs::LogArgs,
@@ -34,6 +35,10 @@ const MAX_NAME_CHARS: usize = 100;
 #[command(mut_arg("desktop", |desktop| desktop.conflicts_with_all([
     "url", "locale", "storage_state", "save_storage_state", "upload", "save_har", "cdp_url", "proxy", "insecure",
     "http_credentials",
+])))]
+// An attached agent has its own task and its own model.
+#[command(mut_arg("attach", |attach| attach.conflicts_with_all([
+    "instructions", "manual", "provider", "model", "system_prompt", "max_steps", "max_cost", "cdp_url", "desktop",
 ])))]
 pub struct Args {
     /// The page to start on [default: the built-in demo shop]
@@ -58,19 +63,23 @@ pub struct Args {
     network: NetworkArgs,
     #[command(flatten)]
     desktop: DesktopArgs,
+    #[command(flatten)]
+    agent: AttachArgs,
 }
 
 pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
-    let interrupts = Interrupts::listen()?;
+    // An attached agent gets the signals, and the run ends when it does.
+    let interrupts = if args.agent.attach { Interrupts::default() } else { Interrupts::listen()? };
     let prompt = Arc::new(Prompt::open());
     let session = &args.session;
-    let tasks = session.tasks(&prompt, None)?;
+    let tasks = (!args.agent.attach).then(|| session.tasks(&prompt, None)).transpose()?;
 
     let is_desktop = args.desktop.is_chosen();
     ensure!(is_desktop || !args.desktop.is_given(), "the options of a desktop need --desktop");
     let (url, shop) = match settings.get("url", args.url.as_deref(), values::start_url)? {
         _ if is_desktop => (desktop::address(), None),
         Some(url) => (url, None),
+        None if args.agent.attach => (values::start_url("about:blank")?, None),
         None => {
             let shop = Server::start(shop::routes(shop::Release::Correct), DEMO_SHOP_PORT).await;
             let shop = shop.context("cannot start the demo shop")?;
@@ -95,18 +104,24 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
         variables: args.variables.resolve(settings)?.for_run(&url),
         url,
     };
-    let start = (if is_desktop { Surface::Desktop } else { Surface::Browser }, &[][..]);
-    let agent =
-        if session.manual { Agent::manual() } else { session.model.agent(start, settings, &prompt, &interrupts)? };
-
-    introduce(&recording, &agent, &tasks, shop.is_some());
     let log = recording.log.clone();
-    let (recorded, repeating) = if is_desktop {
-        let desktop = args.desktop.resolve(settings, args.network.named_hosts(settings)?, &recording.browser)?;
-        let repeating = args.desktop.repeating_command(&desktop);
-        (Box::pin(recording.run_from(desktop, agent, tasks, &interrupts)).await?, repeating)
+    let (recorded, repeating) = if let Some(tasks) = tasks {
+        let start = (if is_desktop { Surface::Desktop } else { Surface::Browser }, &[][..]);
+        let agent = if session.manual {
+            Agent::manual()
+        } else {
+            session.model.agent(start, settings, &prompt, &interrupts)?
+        };
+        introduce(&recording, &agent, &tasks, shop.is_some());
+        if is_desktop {
+            let desktop = args.desktop.resolve(settings, args.network.named_hosts(settings)?, &recording.browser)?;
+            let repeating = args.desktop.repeating_command(&desktop);
+            (Box::pin(recording.run_from(desktop, agent, tasks, &interrupts)).await?, repeating)
+        } else {
+            (recording.run(agent, tasks, &interrupts).await?, (REPLAY_IT, String::new()))
+        }
     } else {
-        (recording.run(agent, tasks, &interrupts).await?, (REPLAY_IT, String::new()))
+        (Box::pin(recording.run_attached(&args.agent, settings)).await?, (REPLAY_IT, String::new()))
     };
     if session.save_har {
         save_har(&log, &recorded.id)?;

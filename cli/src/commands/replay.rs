@@ -7,11 +7,12 @@ use std::{
 
 use anyhow::{Result, ensure};
 use reenact_recorder::desktop::{DesktopOptions, Source};
-use reenact_replayer::{DesktopReplay, OnPause, OnStep, ReplayOptions};
+use reenact_replayer::{DesktopReplay, OnPause, OnStep, ReplayOptions, RunAgent};
 use reenact_store::event::{DesktopKind, RunKind};
 
 use super::options::{CompareArgs, ExecutableArgs, ShareArgs};
 use crate::{
+    agent_process::AttachArgs,
     comparison::{Comparison, safe_name},
     exit::Exit,
     logs::{Found, LogArgs, Logs},
@@ -32,6 +33,7 @@ const HEADED_PACE: Duration = Duration::from_millis(700);
 /// Touches no live site and needs no key. The result is a run in the cache folder, which `show` and `diff` find by its
 /// id.
 #[derive(clap::Args)]
+#[command(mut_arg("attach", |attach| attach.conflicts_with("pause_at")))]
 pub struct Args {
     /// The recordings to replay [default: every baseline]
     #[arg(value_name = "RUN")]
@@ -61,6 +63,8 @@ pub struct Args {
     desktop: Option<String>,
     #[command(flatten)]
     share: ShareArgs,
+    #[command(flatten)]
+    agent: AttachArgs,
 }
 
 pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
@@ -81,6 +85,7 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
         ensure!(summary.kind != RunKind::Replay, "{} is itself a replay. Replay its recording", summary.id);
     }
     ensure!(args.pause_at.is_none() || suite.flows.len() == 1, "--pause-at takes one run. Name it");
+    ensure!(!args.agent.attach || suite.flows.len() == 1, "--attach takes one run. Name it");
     if args.headed {
         suite.jobs = 1;
     }
@@ -116,7 +121,13 @@ fn options(args: &Args, settings: &Settings, logs: &Logs) -> Result<ReplayOption
         ignore: settings.tables().ignore.clone(),
         patience: settings.get("patience", None, values::count)?.map(|seconds| Duration::from_secs(seconds.into())),
     };
+    let agent = Arc::new(args.agent.clone().sidelined(args.suite.json));
+    let run_agent: RunAgent = Arc::new(move |variables, end| {
+        let agent = agent.clone();
+        Box::pin(async move { agent.run(variables, end).await })
+    });
     Ok(ReplayOptions {
+        agent: args.agent.attach.then_some(run_agent),
         browser,
         desktop,
         operator: settings::operator(),

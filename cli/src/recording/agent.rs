@@ -16,7 +16,7 @@ pub struct Agent {
     /// Absent for typed commands.
     max_steps: Option<u32>,
     /// Those to log.
-    pub(super) settings: Vec<(String, String)>,
+    pub settings: Vec<(String, String)>,
 }
 
 impl Agent {

@@ -1,6 +1,7 @@
 //! One recording from start to end, for `record`, `fork` and `demo`.
 
 mod agent;
+mod attached;
 mod desktop;
 mod forking;
 mod tasks;
@@ -104,7 +105,7 @@ impl Recording {
         mut tasks: Tasks,
         interrupts: &Interrupts,
     ) -> Result<Recorded> {
-        let start = self.run_start(&agent);
+        let start = self.run_start(&agent.settings);
         let (id, name) = (start.id.clone(), start.name.clone());
         let writer = self.writer(start, &beginning, narration::listener())?;
 
@@ -134,7 +135,7 @@ impl Recording {
         Ok(RunWriter::create(&self.log, start, options)?)
     }
 
-    pub fn run_start(&self, agent: &Agent) -> RunStart {
+    pub fn run_start(&self, of_agent: &[(String, String)]) -> RunStart {
         let id = new_run_id();
         RunStart {
             name: self.name.for_run(&id),
@@ -143,7 +144,7 @@ impl Recording {
             parent: None,
             operator: settings::operator(),
             reenact_version: env!("CARGO_PKG_VERSION").into(),
-            settings: self.logged_settings().chain(self.variables.settings()).chain(agent.settings.clone()).collect(),
+            settings: self.logged_settings().chain(self.variables.settings()).chain(of_agent.to_vec()).collect(),
             meta: self.meta.clone(),
         }
     }

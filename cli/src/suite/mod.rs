@@ -41,7 +41,7 @@ pub struct SuiteArgs {
     alone: Vec<String>,
     /// Print JSON
     #[arg(long)]
-    json: bool,
+    pub json: bool,
     #[command(flatten)]
     files: ReportFiles,
 }

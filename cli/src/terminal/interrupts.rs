@@ -57,7 +57,7 @@ impl Interrupts {
         match self.attended_task.lock().expect("no holder panics").take() {
             Some(task) if !task.is_cancelled() => task.cancel(),
             _ if !self.run.is_cancelled() => self.run.cancel(),
-            _ => std::process::exit(Exit::Interrupted as i32),
+            _ => std::process::exit(Exit::Interrupted.code().into()),
         }
     }
 

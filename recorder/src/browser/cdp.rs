@@ -17,7 +17,7 @@ pub type SessionId = String;
 pub const BROWSER: &str = "";
 
 /// A reply, if it has an `id`, or else an event. Payloads are parsed only by whoever needs them.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Message {
     pub id: Option<CallId>,

@@ -18,6 +18,12 @@ pub struct Dialog {
     typed: Option<String>,
 }
 
+impl Dialog {
+    pub fn takes_text(&self) -> bool {
+        self.kind == DialogKind::Prompt
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct DialogOpening {
@@ -57,7 +63,7 @@ impl Browser {
         };
         let accept = match action {
             Action::Screenshot | Action::Wait { .. } => return Ok(None),
-            Action::Type { text } if dialog.kind == DialogKind::Prompt => {
+            Action::Type { text } if dialog.takes_text() => {
                 dialog.typed.get_or_insert_default().push_str(text.trim_end_matches(['\r', '\n']));
                 if !text.ends_with('\n') {
                     return Ok(None);

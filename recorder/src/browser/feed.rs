@@ -45,6 +45,7 @@ impl Browser {
                 return self.operate_everywhere(&Operation::HoldTimeouts { delays }).await.map(|()| true);
             }
             Input::Files { files } => return self.choose_files(&files).await.map(|()| true),
+            Input::Command(command) => return Box::pin(self.repeat_command(&command)).await.map(|()| true),
             Input::Approach(action) => return Box::pin(self.act(&action)).await.map(|_| true),
             Input::RealmStarted { realm } => {
                 self.realms.start(&realm);

@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{Error, Result};
 
-const DOWNLOADS: &str = "downloads";
+pub const DOWNLOADS: &str = "downloads";
 
 #[derive(Default)]
 pub struct Files {
@@ -74,25 +74,25 @@ impl Files {
 }
 
 impl Browser {
-    fn scratch(&self, name: &str) -> std::path::PathBuf {
+    pub(super) fn scratch(&self, name: &str) -> std::path::PathBuf {
         self.process.as_ref().map(|process| process.scratch(name)).unwrap_or_default()
     }
 
-    pub(super) fn keep_downloads(&mut self) {
+    pub(super) fn keep_downloads(&mut self, context: Option<&str>) {
+        let context = context.map(browser::BrowserContextId::new);
         let behavior = browser::SetDownloadBehaviorParams {
+            browser_context_id: context.clone(),
             download_path: Some(self.scratch(DOWNLOADS).to_string_lossy().into()),
             events_enabled: Some(true),
             ..browser::SetDownloadBehaviorParams::new(browser::SetDownloadBehaviorBehavior::AllowAndName)
         };
         self.tell(BROWSER, &behavior);
         for name in ["clipboard-read", "clipboard-write"] {
-            self.tell(
-                BROWSER,
-                &browser::SetPermissionParams::new(
-                    browser::PermissionDescriptor::new(name),
-                    browser::PermissionSetting::Granted,
-                ),
+            let grant = browser::SetPermissionParams::new(
+                browser::PermissionDescriptor::new(name),
+                browser::PermissionSetting::Granted,
             );
+            self.tell(BROWSER, &browser::SetPermissionParams { browser_context_id: context.clone(), ..grant });
         }
     }
 
@@ -134,8 +134,7 @@ impl Browser {
     }
 
     /// The page gets copies, so that a log can name no path on this machine.
-    pub(super) async fn choose_files(&mut self, files: &[ChosenFile]) -> Result<()> {
-        let Some((session, chooser)) = self.files.chooser.take() else { return Ok(()) };
+    pub(super) fn copy_files(&mut self, files: &[ChosenFile]) -> Result<Vec<String>> {
         self.files.choices_made += 1;
         let mut paths = Vec::new();
         for (index, file) in files.iter().enumerate() {
@@ -151,6 +150,12 @@ impl Browser {
             copy().map_err(|error| Error::Computer(format!("cannot copy the upload {}: {error}", file.name)))?;
             paths.push(path.to_string_lossy().into_owned());
         }
+        Ok(paths)
+    }
+
+    pub(super) async fn choose_files(&mut self, files: &[ChosenFile]) -> Result<()> {
+        let Some((session, chooser)) = self.files.chooser.take() else { return Ok(()) };
+        let paths = self.copy_files(files)?;
         self.notice(Notice::FileChooser { files: files.iter().map(|file| file.name.clone()).collect() });
         if !paths.is_empty() {
             let choice = dom::SetFileInputFilesParams {

@@ -75,6 +75,7 @@ pub async fn launch(
         files,
         devices: Default::default(),
         pace: Default::default(),
+        agent: Default::default(),
         renderer: None,
         dialog: None,
         notices: Vec::new(),
@@ -117,7 +118,7 @@ impl Browser {
 
         // On the browser's own session, interception covers every frame and worker from its first request.
         self.tell(BROWSER, &fetch::EnableParams { patterns: None, handle_auth_requests: Some(true) });
-        self.keep_downloads();
+        self.keep_downloads(None);
         self.attach_to_children(BROWSER);
         if !self.wait_until(RESPONSE_BOUND, |browser| browser.tabs.active().is_some()).await? {
             return Err(Error::Computer("it opened no page".into()));

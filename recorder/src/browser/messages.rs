@@ -110,7 +110,7 @@ impl Browser {
             if done(self) {
                 return Ok(true);
             }
-            match timeout_at(deadline, self.pipe.incoming.recv()).await {
+            match timeout_at(deadline, self.receive()).await {
                 Ok(Some(message)) => self.handle(message)?,
                 Ok(None) => {
                     let words = self.process.as_ref().and_then(|process| process.last_words());
@@ -135,7 +135,7 @@ impl Browser {
     }
 
     fn handle(&mut self, message: Message) -> Result<()> {
-        let Message { id, session_id, method, result, error } = message;
+        let Some(Message { id, session_id, method, result, error }) = self.sort_out(message) else { return Ok(()) };
         let payload = result.unwrap_or_default();
         let Some(call) = id else {
             tracing::trace!(method, "event");

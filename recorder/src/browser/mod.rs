@@ -5,6 +5,7 @@
 //! hands it over. Each other module owns one part of the state and the messages that change it.
 
 mod actions;
+pub mod attach;
 mod cdp;
 mod dialogs;
 mod feed;
@@ -39,7 +40,7 @@ use reenact_store::{
 
 // A desktop has a throwaway folder, a proxy and a window too.
 pub(crate) use self::{process::Profile, proxy::Proxy, window::Window};
-use crate::{Computer, Control, Performed, Result, Settle, Survey, World};
+use crate::{Computer, Control, Performed, Result, Settle, Step, Survey, World};
 
 struct Browser {
     options: BrowserOptions,
@@ -63,6 +64,7 @@ struct Browser {
     devices: actions::Devices,
     dialog: Option<dialogs::Dialog>,
     pace: settle::Pace,
+    agent: attach::Agent,
     /// Those of the present step.
     notices: Vec<Notice>,
     last_observation: Option<Observation>,
@@ -120,6 +122,15 @@ impl Computer for Browser {
 
     async fn idle(&mut self, duration: Duration) -> Result<()> {
         self.run_in_real_time(duration).await
+    }
+
+    async fn attend(
+        &mut self,
+        endpoint: &attach::Endpoint,
+        last: &Step,
+        rehearsal: Option<attach::Rehearsal<'_>>,
+    ) -> Result<Option<Action>> {
+        self.attend_to(endpoint, last, rehearsal).await
     }
 
     async fn frame(&mut self) -> Result<Frame> {

@@ -161,7 +161,7 @@ impl Browser {
         else {
             return control;
         };
-        let at = Point { x: 1, y: self.setup.viewport.height.cast_signed() / 2 };
+        let at = Point { x: 1, y: self.viewport().height.cast_signed() / 2 };
         Control {
             point: None,
             scroll: Some(Action::Scroll { at, dx: 0, dy: place.y - at.y, modifiers: Vec::new() }),
@@ -170,8 +170,7 @@ impl Browser {
     }
 
     pub(super) fn is_on_screen(&self, Point { x, y }: Point) -> bool {
-        (0..self.setup.viewport.width.cast_signed()).contains(&x)
-            && (0..self.setup.viewport.height.cast_signed()).contains(&y)
+        (0..self.viewport().width.cast_signed()).contains(&x) && (0..self.viewport().height.cast_signed()).contains(&y)
     }
 
     pub(super) async fn realm_in_found_frame(&mut self, parent: &RealmId, index: u32) -> Result<Option<RealmId>> {

@@ -70,6 +70,8 @@ struct Context {
     id: i64,
     unique_id: String,
     #[serde(default)]
+    name: String,
+    #[serde(default)]
     aux_data: Value,
 }
 
@@ -105,6 +107,14 @@ impl Realms {
 
     pub fn started(&self) -> impl Iterator<Item = &Realm> {
         self.all.iter().filter(|realm| realm.started)
+    }
+
+    /// The frame of the context with this id or unique id, and the name of its world unless that is the page's own.
+    pub fn world(&self, session: &str, id: &Value) -> Option<(&str, Option<&str>)> {
+        let is_it = |context: &Context| *id == context.id || *id == context.unique_id;
+        let (_, context) = self.contexts.iter().find(|(realm, context)| realm.session == session && is_it(context))?;
+        let is_own = context.aux_data["isDefault"] == true;
+        Some((context.aux_data["frameId"].as_str()?, (!is_own).then_some(&context.name)))
     }
 
     pub fn has_seen(&self, name: &str) -> bool {
@@ -155,7 +165,10 @@ impl Browser {
 
     /// Those of the tab that the agent works in, the top one first.
     pub(super) fn documents(&self) -> Vec<RealmId> {
-        let Some(top) = self.top_realm() else { return Vec::new() };
+        self.top_realm().map_or_else(Vec::new, |top| self.documents_under(top))
+    }
+
+    pub(super) fn documents_under(&self, top: &Realm) -> Vec<RealmId> {
         let frames = self.realms.started().filter(|realm| realm.id.session == top.id.session && realm.id != top.id);
         [top].into_iter().chain(frames).map(|realm| realm.id.clone()).collect()
     }
@@ -200,7 +213,7 @@ impl Browser {
         }
     }
 
-    fn is_responsive(&self, id: &RealmId) -> bool {
+    pub(super) fn is_responsive(&self, id: &RealmId) -> bool {
         self.dialog.is_none()
             && !self.is_navigating(&id.session)
             && self.realms.get(id).is_some_and(|realm| !realm.overdue.is_some_and(|call| self.calls.is_open(call)))

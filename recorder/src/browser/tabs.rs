@@ -9,7 +9,7 @@ use chromiumoxide::cdp::{
     browser_protocol::{animation, emulation, inspector, network, page as cdp_page, target},
     js_protocol::{debugger, runtime},
 };
-use reenact_store::event::Notice;
+use reenact_store::event::{Notice, Viewport};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -35,8 +35,10 @@ pub struct Tabs {
     /// Stays the active one, whatever opens meanwhile.
     pub kept: Option<SessionId>,
     pub expects_no_document: bool,
+    /// The one that an attached agent has brought to the front since the newest opened.
+    pub chosen: Option<SessionId>,
     /// Oldest first.
-    open: Vec<Tab>,
+    pub open: Vec<Tab>,
     workers: HashMap<SessionId, Worker>,
     tabs_seen: u32,
     workers_seen: u32,
@@ -60,7 +62,8 @@ pub struct Tab {
     has_opener: bool,
     /// A page opened it, and its first document is about to appear.
     is_committing: bool,
-    number: u32,
+    pub number: u32,
+    pub viewport: Viewport,
     starter: Option<String>,
     /// When it was opened by a page, or last dropped its documents.
     emptied_at: Option<Instant>,
@@ -79,7 +82,8 @@ struct Worker {
 
 impl Tabs {
     pub fn active(&self) -> Option<&Tab> {
-        self.open.iter().find(|tab| Some(&tab.session) == self.kept.as_ref()).or(self.open.last())
+        let find = |session: &Option<SessionId>| self.open.iter().find(|tab| Some(&tab.session) == session.as_ref());
+        find(&self.kept).or(find(&self.chosen)).or(self.open.last())
     }
 
     pub fn is_top_frame(&self, frame: &str) -> bool {
@@ -182,6 +186,10 @@ impl Browser {
         Ok(tab.session.clone())
     }
 
+    pub(super) fn viewport(&self) -> Viewport {
+        self.tabs.active().map_or(self.setup.viewport, |tab| tab.viewport)
+    }
+
     /// Whether a navigation, tab or worker has been announced and is yet to show up.
     pub(super) fn is_expecting_realm(&self) -> bool {
         let Tabs { open, workers, navigation_expected_at, .. } = &self.tabs;
@@ -273,6 +281,9 @@ impl Browser {
     }
 
     pub(super) fn on_attached(&mut self, _parent: &str, Attached { session_id: session, target_info: info }: Attached) {
+        if info.r#type == "browser" {
+            return;
+        }
         let is_internal = info.url.starts_with("devtools:") || info.url.starts_with("chrome-extension:");
         // A worklet waits to be started even if it is not attached to, and starting it is all that it needs.
         if !is_internal && info.r#type != "worklet" {
@@ -335,7 +346,7 @@ impl Browser {
         self.tell(session, &animation::SetPlaybackRateParams::new(0.0));
 
         self.tabs.tabs_seen += 1;
-        self.tabs.awaits_tab = false;
+        (self.tabs.awaits_tab, self.tabs.chosen) = (false, None);
         let number = self.tabs.tabs_seen;
         self.tabs.open.push(Tab {
             session: session.into(),
@@ -346,6 +357,7 @@ impl Browser {
             has_opener,
             is_committing: false,
             number,
+            viewport: self.setup.viewport,
             starter: None,
             navigation_probe: None,
             emptied_at: (number > 1).then(Instant::now),
@@ -413,6 +425,13 @@ impl Browser {
             self.refresh_starters_where(|browser, _| browser.options.remote.is_none());
         }
         Ok(())
+    }
+
+    /// For a document that comes without a request.
+    pub(super) async fn rename_next_document(&mut self) -> Result<()> {
+        self.tabs.documents_delivered += 1;
+        self.refresh_starters();
+        self.wait_for_page(STARTER_PATIENCE, |browser| !browser.calls.has_starter_pending()).await.map(drop)
     }
 
     /// Lets the next new document know the time, and gives it a name that no earlier one had.

@@ -12,7 +12,7 @@ use choice::Wanted;
 use reenact_recorder::{Aim, Computer, Control, Result, describe};
 use reenact_store::{
     RunStep, RunWriter,
-    event::{Action, Checking, Event, Input, Point, Rect, Target},
+    event::{Action, Checking, Event, Input, Point, Rect, Scripted, Target},
 };
 
 use crate::diff::{Eye, Lens};
@@ -40,6 +40,8 @@ pub(crate) struct Repeat {
     pub patience: Duration,
     /// Why the action may not run at all.
     pub refusal: Option<String>,
+    /// Without an attached agent's scripts, their effects are brought about on targets that must first be found.
+    pub lacks_scripts: bool,
 }
 
 enum Finding {
@@ -81,6 +83,7 @@ impl Repeat {
             lead,
             patience,
             refusal: None,
+            lacks_scripts: false,
         }
     }
 
@@ -104,6 +107,18 @@ impl Repeat {
 
     async fn look(&self, computer: &mut dyn Computer) -> Result<Finding> {
         let (point, as_recorded) = (self.action.point(), Finding::Ready(self.action.clone()));
+        if let (Action::Scripted(scripted), Some(wanted), true) = (&self.action, &self.wanted, self.lacks_scripts)
+            && scripted.effect.stands_alone()
+            && wanted.target.bounds.width > 0
+        {
+            return Ok(match wanted.choose(self.like(computer, wanted).await?, None) {
+                Ok(found) => Finding::Ready(Action::Scripted(Box::new(Scripted {
+                    target: Some(found.target),
+                    ..*scripted.clone()
+                }))),
+                Err(cause) => Finding::Lost(cause),
+            });
+        }
         if (point.is_none() && !self.action.uses_keyboard())
             || matches!(self.action, Action::Scroll { .. } | Action::KeyUp { .. })
         {
@@ -233,7 +248,7 @@ impl Aim for Repeat {
             Finding::Lost(cause) => return Ok(Err(cause)),
             Finding::Needs(_) => return Ok(Err("its target could not be brought into view or into focus".into())),
         };
-        if self.has_approached || action != self.action {
+        if self.has_approached || action.point() != self.action.point() {
             log.append(Event::Checking(Checking::Healed));
         }
         Ok(Ok(action))

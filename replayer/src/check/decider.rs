@@ -3,10 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use reenact_recorder::{Decider, Decision, Result, Settle, Survey, Turn};
+use reenact_recorder::{Decider, Decision, Result, Settle, Survey, Turn, browser::attach::is_setting};
 use reenact_store::{
-    Blob, Run, RunStep, RunWriter,
-    event::{Action, Answerer, Checking, Event, Input, Masked, SafetyCheck, TaskEnd},
+    Blob, Log, Run, RunStep, RunWriter,
+    event::{Action, Answerer, Checking, Command, Event, Input, Masked, SafetyCheck, TaskEnd},
 };
 use url::Url;
 
@@ -29,6 +29,7 @@ const MAX_LEAD_TICKS: u32 = 60;
 
 pub(super) struct CheckingDecider<'a> {
     pub options: &'a CheckOptions,
+    pub log: &'a Log,
     pub recording: &'a Run,
     /// The run whose points and targets hold on this machine: the recording or its reference.
     pub shown: &'a Run,
@@ -96,11 +97,26 @@ impl CheckingDecider<'_> {
         if self.options.recorded_api { None } else { confirm_again(step, self.options, turn.log).await }
     }
 
-    fn lead(&self, step: &RunStep) -> Vec<Input> {
-        let (mut passed_ms, mut jumps) = (0_u32, Vec::new());
+    fn lead(&self, step: &RunStep) -> Result<Vec<Input>> {
+        let (mut passed_ms, mut jumps, mut lead, mut ticks) = (0_u32, Vec::new(), Vec::new(), 0);
+        let mut tick_to = |passed_ms: u32, lead: &mut Vec<Input>| {
+            let due = (passed_ms / LEAD_TICK_MS).min(MAX_LEAD_TICKS);
+            let owed = due - std::mem::replace(&mut ticks, due);
+            lead.extend((0..owed).map(|_| Input::Tick { by_ms: LEAD_TICK_MS, render: true }));
+        };
         for entry in &step.before {
             match entry.event {
                 Event::Input(Input::Tick { by_ms, .. }) => passed_ms = passed_ms.saturating_add(by_ms),
+                Event::Input(Input::Command(ref command)) if self.repeats(command) => {
+                    tick_to(passed_ms, &mut lead);
+                    // A live world has no log to load them from.
+                    let mut command = command.clone();
+                    for blob in command.files.iter_mut().map(|file| &mut file.content).chain([&mut command.parameters])
+                    {
+                        blob.bytes = Some(self.log.blob(blob)?);
+                    }
+                    lead.push(Input::Command(command));
+                }
                 // Preparing the step moves the date by one more.
                 Event::Input(Input::DateJump { by_ms: by_ms @ 2.. }) if self.options.recorded_api => {
                     jumps.push(Input::DateJump { by_ms: by_ms - 1 });
@@ -108,9 +124,12 @@ impl CheckingDecider<'_> {
                 _ => {}
             }
         }
-        let ticks = (0..(passed_ms / LEAD_TICK_MS).min(MAX_LEAD_TICKS))
-            .map(|_| Input::Tick { by_ms: LEAD_TICK_MS, render: true });
-        ticks.chain(jumps).collect()
+        tick_to(passed_ms, &mut lead);
+        Ok([lead, jumps].concat())
+    }
+
+    fn repeats(&self, command: &Command) -> bool {
+        command.parameters.len > 0 && (self.options.allows_scripts || is_setting(command))
     }
 }
 
@@ -137,7 +156,8 @@ impl Decider for CheckingDecider<'_> {
             script.lens.clone(),
             !self.options.no_heal,
         );
-        (repeat.refusal, repeat.lead) = (refusal, self.lead(step));
+        (repeat.refusal, repeat.lead) = (refusal, self.lead(step)?);
+        repeat.lacks_scripts = !self.options.allows_scripts;
         for entry in &step.before {
             match &entry.event {
                 // The target may have come with an answer, while the recording's decider was thinking.

@@ -68,6 +68,8 @@ pub struct CheckOptions {
     pub ignore: Ignore,
     pub no_heal: bool,
     pub recorded_api: bool,
+    /// Runs an attached agent's logged scripts, which can do all that the page can.
+    pub allows_scripts: bool,
     /// How long a quiet page is given to show what it did in the recording.
     pub patience: Duration,
     /// Answers the safety confirmations that the recording needed. Without it they are declined.
@@ -123,6 +125,7 @@ pub async fn check(recording: Logged, options: &CheckOptions, stop: &Cancellatio
         let (script, moves) = (script.get_or_init(|| made).clone(), options.site.moves_for(run));
         let mut decider = CheckingDecider {
             options,
+            log,
             recording: run,
             shown: &shown.1,
             script,

@@ -70,6 +70,7 @@ impl Repeater {
     fn decider<'a>(&'a self, run: &'a Run, has_diverged: bool) -> CheckingDecider<'a> {
         CheckingDecider {
             options: &self.options,
+            log: &self.recording.0,
             recording: run,
             shown: run,
             script: self.script.clone(),

@@ -94,6 +94,11 @@ pub enum Difference {
         left: String,
         right: String,
     },
+    /// An agent that ran again did not do what it did in the recording.
+    Departure {
+        what: String,
+        lines: Vec<String>,
+    },
     /// A replay waited in vain for these things, which its recording did.
     Diverged(Unpaired<String>),
     Url {
@@ -203,6 +208,10 @@ pub enum Note {
         cause: String,
     },
     SelectorsNotApplied,
+    /// An agent that ran again asked its model nearly what it did in the recording.
+    LooseModelCall {
+        how: String,
+    },
 }
 
 /// Something in either run that is known to make runs differ.

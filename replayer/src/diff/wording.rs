@@ -23,6 +23,7 @@ impl fmt::Display for Difference {
             Self::MissingStep => f.write_str("only the first run has this step"),
             Self::ExtraStep => f.write_str("only the second run has this step"),
             Self::Action { .. } => f.write_str("the action differs"),
+            Self::Departure { what, .. } => f.write_str(&escaped(what, usize::MAX)),
             Self::Diverged(_) => f.write_str("the page did not follow the recording"),
             Self::Url { .. } => f.write_str("the URL differs"),
             Self::Requests(_) => f.write_str("the requests differ"),
@@ -55,6 +56,7 @@ impl Difference {
             | Self::Dialogs(items)
             | Self::Downloads(items)
             | Self::Tabs(items) => items.lines(),
+            Self::Departure { lines, .. } => lines.iter().map(|line| shown(line)).collect(),
             Self::Requests(requests) => requests.lines(),
             Self::RequestBody { lines, .. }
             | Self::SocketMessages { lines, .. }
@@ -143,6 +145,7 @@ impl fmt::Display for Note {
             Self::Redrawn { cause } => {
                 write!(f, "pixels were compared with a replay on this machine, because {}", shown(cause))
             }
+            Self::LooseModelCall { how } => f.write_str(&escaped(how, usize::MAX)),
             Self::SelectorsNotApplied => {
                 f.write_str("selector rules need an offline replay of the recording, and there is none that passes")
             }

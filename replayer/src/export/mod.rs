@@ -42,6 +42,7 @@ fn call(action: &Action) -> (&'static str, Value) {
         Action::Back => ("back", json!({})),
         Action::Forward => ("forward", json!({})),
         Action::Reload => ("reload", json!({})),
+        Action::Scripted(scripted) => ("script", json!({ "effect": scripted.effect })),
     }
 }
 

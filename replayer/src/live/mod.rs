@@ -3,6 +3,6 @@
 mod origins;
 mod typed;
 
-pub(crate) use origins::changes_state;
 pub use origins::{Exposure, Moves, Site};
+pub(crate) use origins::{changes_state, opening_url};
 pub use typed::{PASSWORD_PREFIX, Slot, Typed};

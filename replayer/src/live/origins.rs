@@ -123,9 +123,11 @@ pub(crate) fn changes_state(request: &Request) -> bool {
     !["GET", "HEAD", "OPTIONS"].contains(&request.method.as_str())
 }
 
-fn opening_url(run: &Run) -> Option<Url> {
-    let Action::Goto { url } = &run.steps.first()?.action else { return None };
-    Url::parse(url).ok()
+/// An attached agent starts on a blank page, and opens its site itself.
+pub(crate) fn opening_url(run: &Run) -> Option<Url> {
+    let opened =
+        run.steps.iter().filter_map(|step| if let Action::Goto { url } = &step.action { Some(url) } else { None });
+    Url::parse(opened.min_by_key(|url| *url == "about:blank")?).ok()
 }
 
 fn origin(url: &Url) -> String {

@@ -67,7 +67,7 @@ impl RecordedDecider {
         rest.first().filter(|_| !newly_failed)
     }
 
-    fn settle(&self, step: &RunStep) -> Settle {
+    pub(crate) fn settle(&self, step: &RunStep) -> Settle {
         let frame = step.observation.as_ref().map(|observation| observation.frame.clone());
         let mut nearby = self.run.steps.iter().skip(step.index as usize).take(2).flat_map(RunStep::entries);
         let opens_no_document = !nearby.any(|entry| opens_document(&entry.event));

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::Scripted;
+
 /// Keys are kept as the decider spelled them.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Action {
@@ -59,6 +61,8 @@ pub enum Action {
     Back,
     Forward,
     Reload,
+    /// What an attached agent did by a command.
+    Scripted(Box<Scripted>),
 }
 
 impl Action {

@@ -2,6 +2,7 @@
 
 mod action;
 mod check;
+mod command;
 mod desktop;
 mod model;
 mod observation;
@@ -11,6 +12,7 @@ mod world;
 
 pub use action::*;
 pub use check::*;
+pub use command::*;
 pub use desktop::*;
 pub use model::*;
 pub use observation::*;

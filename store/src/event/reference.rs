@@ -39,6 +39,13 @@ impl Event {
             | Self::Input(Input::Response { body: blob, .. })
             | Self::Notice(Notice::Download { content: blob, .. }) => vec![Reference::Blob(blob)],
             Self::Input(Input::Files { files }) => files.iter().map(|file| Reference::Blob(&file.content)).collect(),
+            Self::Input(Input::Command(command)) => command
+                .files
+                .iter()
+                .map(|file| &file.content)
+                .chain([&command.parameters])
+                .map(Reference::Blob)
+                .collect(),
             _ => Vec::new(),
         }
     }

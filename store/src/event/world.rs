@@ -5,7 +5,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::Action;
+use super::{Action, Command};
 use crate::Blob;
 
 /// Ties a request to its answer. Each redirect hop, preflight and socket is an exchange of its own.
@@ -125,6 +125,7 @@ pub enum Input {
     HoldTimeouts {
         delays_ms: Vec<u32>,
     },
+    Command(Box<Command>),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

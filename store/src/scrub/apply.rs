@@ -147,6 +147,14 @@ impl Editor<'_> {
         match action {
             Action::Type { text } => self.text(text, Place::Content),
             Action::Goto { url } => self.text(url, Place::Fields),
+            Action::Scripted(scripted) => {
+                scripted.target.iter_mut().for_each(|target| self.target(target));
+                match &mut scripted.effect {
+                    Effect::Fill { value, .. } => self.text(value, Place::Content),
+                    Effect::Choose { labels } => labels.iter_mut().for_each(|label| self.text(label, Place::Content)),
+                    _ => {}
+                }
+            }
             _ => {}
         }
     }
@@ -167,6 +175,7 @@ impl Editor<'_> {
             Input::Files { files } => {
                 files.iter_mut().try_for_each(|file| self.blob(&mut file.content, Place::Content))?
             }
+            Input::Command(command) => self.command(command)?,
             Input::Chunk { data, .. } => {
                 let patched = self.scrubber.streams.patched(self.seq, data);
                 self.set(data, patched);
@@ -191,6 +200,18 @@ impl Editor<'_> {
             | Input::Reached { .. } => {}
         }
         Ok(())
+    }
+
+    fn command(&mut self, command: &mut Command) -> Result<(), Fault> {
+        if command.sets_cookies() {
+            let bytes = command.parameters.bytes.clone().map_or_else(|| (self.load)(&command.parameters), Ok)?;
+            let json = String::from_utf8_lossy(&bytes);
+            let replaced = self.scrubber.cookies.replace_in_storage_state(&json, self.oldest_generation());
+            self.set(&mut command.parameters, replaced.map(Blob::new));
+        }
+        let leads_to_password = self.scrubber.typing.leads_to_password(self.seq);
+        self.blob(&mut command.parameters, Place::Script { leads_to_password })?;
+        command.files.iter_mut().try_for_each(|file| self.blob(&mut file.content, Place::Content))
     }
 
     fn notice(&mut self, notice: &mut Notice) -> Result<(), Fault> {

@@ -28,6 +28,8 @@ pub enum Place {
     Fields,
     /// Like `Fields`, but sent by the page, which may have any name for a password.
     Submission,
+    /// An attached agent's command. One that prepares a field may hold the password that is about to be typed.
+    Script { leads_to_password: bool },
 }
 
 /// A text in its place, within event `seq`.
@@ -57,6 +59,13 @@ impl<'a> Site<'a> {
             Place::Content => false,
             Place::Prose => is_mention(),
             Place::ModelJson { in_string } => is_mention() && self.is_json_text(&at, in_string),
+            Place::Script { leads_to_password } => {
+                let is_argument =
+                    |name: String| name == "v" || name.ends_with("value") || PASSWORD_FIELD.is_match(&name);
+                (leads_to_password || self.seq >= secret.since)
+                    && self.is_quoted(&at)
+                    && self.field_name(&at).is_some_and(is_argument)
+            }
             Place::Fields | Place::Submission => {
                 let carries = |name: String| PASSWORD_FIELD.is_match(&name) || secret.fields.contains(&name);
                 self.is_userinfo(&at) || (self.seq >= secret.since && self.field_name(&at).is_some_and(carries))

@@ -52,6 +52,11 @@ impl Scrubber {
                 }
             }
             Event::Input(Input::StreamStart { head, .. }) => self.in_headers(&head.headers),
+            Event::Input(Input::Command(command)) if command.sets_cookies() => {
+                self.in_storage_state(&String::from_utf8_lossy(
+                    command.parameters.bytes.as_deref().unwrap_or_default(),
+                ));
+            }
             _ => {}
         }
     }

@@ -10,7 +10,7 @@ use super::{
     secret::{Reach, Secret},
     shape::PASSWORD_FIELD,
 };
-use crate::event::{Action, Event, Notice, SecretKind, Target};
+use crate::event::{Action, Effect, Event, Notice, SecretKind, Target};
 
 /// Beyond this, keys that go to a password field are replaced but no longer added up.
 const MAX_PASSWORD_CHARS: usize = 256;
@@ -28,15 +28,27 @@ pub struct Typing {
     turn: u64,
     /// For each action that typed a password, the stand-ins by the index of the character.
     overlays: HashMap<u64, BTreeMap<usize, char>>,
+    /// The latest action that filled anything in, or that was no command's effect.
+    last_deed: u64,
+    /// The events between each action that gave a password and the deed before it.
+    preludes: Vec<Range<u64>>,
 }
 
 impl Typing {
+    pub fn leads_to_password(&self, seq: u64) -> bool {
+        self.preludes.iter().any(|prelude| prelude.contains(&seq))
+    }
+
     /// Returns whether the action changed.
     pub fn overlay(&self, seq: u64, action: &mut Action) -> bool {
         let Some(overlay) = self.overlays.get(&seq) else { return false };
         let text = match action {
             Action::Type { text } => Some(text),
             Action::KeyPress { keys } | Action::KeyDown { keys } | Action::KeyUp { keys } => keys.last_mut(),
+            Action::Scripted(scripted) => match &mut scripted.effect {
+                Effect::Fill { value, .. } => Some(value),
+                _ => None,
+            },
             _ => None,
         };
         text.is_some_and(|text| {
@@ -62,8 +74,18 @@ impl Scrubber {
 
     fn follow_action(&mut self, action: &Action, password_field: Option<&Target>) {
         self.typing.latest = None;
-        if let Action::Type { text } = action {
-            self.typing.latest = Some((self.seq, text.clone(), Vec::new()));
+        let text = match action {
+            Action::Type { text } => Some(text),
+            Action::Scripted(scripted) if let Effect::Fill { value, .. } = &scripted.effect => {
+                self.typing.value.clear();
+                Some(value)
+            }
+            _ => None,
+        };
+        self.typing.latest = text.map(|text| (self.seq, text.clone(), Vec::new()));
+        if text.is_some() || !matches!(action, Action::Scripted(_)) {
+            let since = std::mem::replace(&mut self.typing.last_deed, self.seq);
+            self.typing.preludes.extend(password_field.and(text).map(|_| since..self.seq));
         }
         let Some(target) = password_field else {
             if !matches!(action, Action::Screenshot | Action::Wait { .. } | Action::Move { .. } | Action::Scroll { .. })
@@ -78,7 +100,10 @@ impl Scrubber {
         let names = ["name", "id"].iter().filter_map(|key| target.attributes.get(*key));
         let names: Vec<_> = names.chain([&target.name]).collect();
         match action {
-            Action::Type { text } => self.follow_type(0..text.chars().count(), &names),
+            _ if let Some(text) = text => self.follow_type(0..text.chars().count(), &names),
+            Action::Scripted(scripted) if scripted.effect == (Effect::Focus { selects_text: true }) => {
+                self.typing.value.clear();
+            }
             Action::KeyPress { keys } | Action::KeyDown { keys } => self.follow_key(keys, &names),
             Action::KeyUp { keys } => {
                 let released =

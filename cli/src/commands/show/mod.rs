@@ -7,7 +7,7 @@ use reenact_recorder::describe;
 use reenact_replayer::export::frame_file;
 use reenact_store::{
     Log, Run, RunStep,
-    event::{Event, RunEnd},
+    event::{Action, Event, Input, RunEnd},
 };
 use serde_json::{Value, json};
 
@@ -22,6 +22,8 @@ use crate::{
 };
 
 const LABEL_COLUMNS: usize = 12;
+/// Libraries send scripts of many pages.
+const MAX_COMMAND_CHARS: usize = 400;
 
 /// Show a run, or one of its steps in full
 ///
@@ -152,6 +154,7 @@ fn step_lines(log: &Log, run: &Run, step: &RunStep) -> Result<Vec<Line>> {
     let mut lines = [
         vec![Line::of(Tone::Strong, format!("Step {}: {}", step.index, phrase(step)))],
         field("failure", step.failure.as_deref().unwrap_or_default()),
+        field("commands", &commands(log, step)?.join("\n")),
         field("requests", &requests(run, step)),
         field("notices", &notices(step).join("\n")),
     ]
@@ -167,6 +170,22 @@ fn step_lines(log: &Log, run: &Run, step: &RunStep) -> Result<Vec<Line>> {
 
 fn phrase(step: &RunStep) -> String {
     describe::action(&step.action_as_given(), step.target.as_ref())
+}
+
+/// Those of an attached agent that led to the step, without its reads.
+fn commands(log: &Log, step: &RunStep) -> Result<Vec<String>> {
+    let mut lines = Vec::new();
+    for input in step.inputs() {
+        if let Input::Command(command) = input
+            && command.parameters.len > 0
+        {
+            let is_cause = matches!(&step.action, Action::Scripted(scripted) if scripted.command == command.number);
+            let max_chars = if is_cause { usize::MAX } else { MAX_COMMAND_CHARS };
+            let parameters = describe::escaped(&log.text(&command.parameters)?, max_chars);
+            lines.push(format!("{} {parameters}", command.method));
+        }
+    }
+    Ok(lines)
 }
 
 fn notices(step: &RunStep) -> Vec<String> {

@@ -9,7 +9,7 @@ use axum::{
 use reenact_replayer::audit::{self, Spending};
 use reenact_store::{
     RunStep,
-    event::{Action, Event, RunEnd, RunKind},
+    event::{Action, Effect, Event, RunEnd, RunKind},
 };
 
 use super::OpenRun;
@@ -96,5 +96,11 @@ fn kind(action: &Action) -> ActionKind {
         Action::KeyPress { .. } | Action::KeyDown { .. } | Action::KeyUp { .. } => ActionKind::Key,
         Action::Wait { .. } => ActionKind::Wait,
         Action::Goto { .. } | Action::Back | Action::Forward | Action::Reload => ActionKind::Navigate,
+        Action::Scripted(scripted) => match scripted.effect {
+            Effect::Fill { .. } => ActionKind::Type,
+            Effect::ScrollTo { .. } => ActionKind::Scroll,
+            Effect::OpenTab | Effect::ShowTab { .. } | Effect::CloseTab | Effect::Resize(_) => ActionKind::Navigate,
+            _ => ActionKind::Click,
+        },
     }
 }

@@ -35,7 +35,7 @@ impl Worker {
 
     pub async fn run(&self, recording: Recording, beginning: impl Beginning, mut agent: Agent) -> Result<()> {
         let (sandbox, shown) = (self.sandbox.clone(), self.sandbox.session());
-        let mut start = recording.run_start(&agent);
+        let mut start = recording.run_start(&agent.settings);
         (start.id, start.name, start.operator) = (shown.id, shown.name, self.caller.signature());
         start.settings.insert(SANDBOX_SETTING.into(), json!(shown.kind).as_str().unwrap_or_default().into());
         start.settings.insert(IDLE_SETTING.into(), self.app.limits.idle_seconds.to_string());

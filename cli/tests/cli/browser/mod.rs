@@ -1,3 +1,4 @@
+mod attaching;
 mod demo;
 #[cfg(target_os = "linux")]
 mod headed;

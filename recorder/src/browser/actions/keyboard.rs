@@ -82,7 +82,7 @@ impl Browser {
         Ok(())
     }
 
-    fn focused_password_field(&self) -> Option<String> {
+    pub(in crate::browser) fn focused_password_field(&self) -> Option<String> {
         self.documents().iter().find_map(|id| self.realms.get(id)?.status.password_field.clone())
     }
 

@@ -16,7 +16,9 @@ use crate::{
 #[derive(Default)]
 pub struct Devices {
     pub pointer: Option<Point>,
-    held_buttons: Vec<Button>,
+    /// Whether the next `Type` comes in one piece, as an attached agent has asked.
+    pub inserts_text: bool,
+    pub held_buttons: Vec<Button>,
     held_keys: Vec<Key>,
     /// A dialog came up in the middle of an action, before it could let go of what it held.
     is_interrupted: bool,
@@ -40,13 +42,13 @@ impl Browser {
     }
 
     async fn act_in_tab(&mut self, action: &Action) -> Result<Refusal> {
-        if self.dialog.is_some() {
+        if self.dialog.is_some() && !matches!(action, Action::Scripted(_)) {
             return self.answer_dialog(action).await;
         }
         let points =
             if let Action::Drag { path, .. } = action { path.clone() } else { action.point().into_iter().collect() };
         if let Some(Point { x, y }) = points.into_iter().find(|&point| !self.is_on_screen(point)) {
-            let viewport = self.setup.viewport;
+            let viewport = self.viewport();
             return Ok(Some(format!(
                 "the point ({x}, {y}) is outside the {}x{} screen",
                 viewport.width, viewport.height
@@ -81,6 +83,10 @@ impl Browser {
             Action::Back | Action::Click { button: Button::Back, .. } => self.move_in_history(-1).await?,
             Action::Forward | Action::Click { button: Button::Forward, .. } => self.move_in_history(1).await?,
             Action::Reload => self.reload()?,
+            Action::Scripted(scripted) => self.perform_scripted(scripted).await?,
+            Action::Type { text } if std::mem::take(&mut self.devices.inserts_text) => {
+                self.insert_text(text).await.map(|()| None)?
+            }
             Action::Type { text } => self.type_text(text).await.map(|()| None)?,
             Action::KeyDown { .. } => self.press(&keys).await.map(|()| None)?,
             Action::KeyUp { .. } => self.release(&keys).await.map(|()| None)?,

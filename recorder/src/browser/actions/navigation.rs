@@ -63,6 +63,7 @@ impl Browser {
         }
         // The reply only comes once the document has been delivered.
         let call = self.send(&self.active_session()?, &cdp_page::NavigateParams::new(url.as_str()), Purpose::Awaited);
+        self.agent.on_navigation(call, self.active_session()?);
         self.devices.navigation = Some((call, url.into()));
         self.devices.last_load_failure = None;
         self.tabs.expect_navigation();

@@ -187,6 +187,12 @@ const control = {
   findLike,
   surveyDocument,
   keyboardOrigin,
+  beginWatch,
+  endWatch,
+  findTouched,
+  enact,
+  addressOf,
+  nodeAt,
   /** @param {number} index */
   foundFrame: (index) => framesFound[index],
 };

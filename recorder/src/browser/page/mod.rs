@@ -13,12 +13,12 @@ use crate::World;
 /// The function through which a realm reports. The scripts hide it from the page.
 pub const BINDING: &str = "__reenactReport";
 pub const FINGERPRINT: &str = include_str!("fingerprint.js");
-const CONTROL: &str = "__reenact";
+pub const CONTROL: &str = "__reenact";
 
 /// Pages replace these with their own, so the scripts keep the originals.
 const KEPT_GLOBALS: &str = "Promise, Map, Set, WeakMap, WeakSet, WeakRef, Symbol, URL, Event, MessageEvent, ProgressEvent, \
     CloseEvent, DOMException, Node, DOMRect, Blob, TextDecoder, TextEncoder, AbortController, CSSStyleSheet, \
-    XMLHttpRequest, getComputedStyle, matchMedia, parent, self";
+    XMLHttpRequest, MutationObserver, getComputedStyle, matchMedia, parent, self";
 const SCRIPTS: &str = concat!(
     include_str!("realm.js"),
     include_str!("clock.js"),
@@ -34,6 +34,7 @@ const SCRIPTS: &str = concat!(
     include_str!("naming.js"),
     include_str!("reading.js"),
     include_str!("survey.js"),
+    include_str!("effects.js"),
     include_str!("widgets.js"),
     include_str!("pickers.js"),
     include_str!("control.js"),

@@ -97,3 +97,19 @@ interface TargetFacts {
 type Found =
   | { type: 'element'; target: TargetFacts; point: Spot | null; scroll: { at: Spot; dx: number; dy: number } | null }
   | { type: 'frame'; index: number; origin: Spot };
+
+/** What a command of an attached agent did, as the log's `Effect` is written in JSON. */
+type Effect =
+  | 'Click'
+  | 'Other'
+  | { Focus: { selects_text: boolean } }
+  | { Fill: { value: string; has_focus: boolean } }
+  | { Choose: { labels: string[] } }
+  | { SetFiles: { names: string[] } }
+  | { ScrollTo: Spot };
+
+interface NodeAddress {
+  realm: string;
+  path: number[];
+  label: string;
+}

@@ -66,8 +66,9 @@ impl Browser {
         if let Input::Tick { render, .. } = &mut input {
             *render = self.is_drawable();
         }
-        let moves_page = !matches!(input, Input::DateJump { .. });
+        let (is_jump, is_command) = (matches!(input, Input::DateJump { .. }), matches!(input, Input::Command(_)));
         self.feed(input, Duration::ZERO).await?;
+        let moves_page = !is_jump && (!is_command || self.agent.is_waiting());
         if moves_page && self.world.has_network() { self.settle_quietly(0).await } else { Ok(()) }
     }
 }

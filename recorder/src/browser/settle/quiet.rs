@@ -121,9 +121,12 @@ impl Browser {
         while let Some(remaining) = duration.checked_sub(settling.began.elapsed()) {
             let seen = self.calls.news;
             if self.dialog.is_some() {
-                self.wait_until(remaining, |_| false).await?;
+                self.wait_until(remaining, |browser| browser.agent.has_news).await?;
             } else if !self.hand_over_next(&mut settling, true).await? {
                 self.keep_pace(&mut settling, seen, remaining).await?;
+            }
+            if self.agent.has_news {
+                break;
             }
         }
         self.pace.idle_clock = Some(settling.clock);
@@ -132,10 +135,19 @@ impl Browser {
 
     /// Makes up for the time that the decider took.
     pub(in crate::browser) async fn catch_up(&mut self) -> Result<()> {
-        if let Some(clock) = self.pace.idle_clock.take() {
-            self.tick(clock.elapsed().as_millis() as u64, &mut Settling::new(0, clock, false)).await?;
+        if self.agent.just_ran.is_none() {
+            self.keep_up(Duration::ZERO).await?;
+            self.jump_to_present().await?;
         }
-        self.jump_to_present().await
+        self.pace.idle_clock = None;
+        Ok(())
+    }
+
+    /// Brings a page that runs between steps up to the present, if it is at least `lag` behind.
+    pub(in crate::browser) async fn keep_up(&mut self, lag: Duration) -> Result<()> {
+        let Some(clock) = self.pace.idle_clock.filter(|clock| clock.elapsed() >= lag) else { return Ok(()) };
+        self.pace.idle_clock = Some(Instant::now());
+        self.tick(clock.elapsed().as_millis() as u64, &mut Settling::new(0, clock, false)).await
     }
 
     /// Some frameworks drop an event that is no later than its listener, so the date always moves a little.

@@ -111,6 +111,7 @@ impl Devices {
             Action::Goto { .. } | Action::Back | Action::Forward | Action::Reload => {
                 return Err("a desktop has no address bar; use the mouse and the keyboard in its browser".into());
             }
+            Action::Scripted(_) => return Err("a desktop runs no scripts".into()),
             Action::Drag { .. } if path.len() < 2 => return Err("a drag needs at least two points".into()),
             Action::Type { text } => self.type_text(text, can_paste),
             Action::KeyDown { keys } => drop(self.press(chord(keys)?)),

@@ -3,14 +3,14 @@
 use reenact_recorder::keys::{Key, parse_chord};
 use reenact_store::{
     RunStep,
-    event::{Action, Button, Point, Target},
+    event::{Action, Button, Effect, Event, Input, Notice, Point, Target},
 };
 
 use super::{
     Script,
     source::{options, string},
 };
-use crate::typed_secrets::typed_text;
+use crate::{diff::phrase, typed_secrets::typed_text};
 
 /// The mouse waits for nothing, so before it is used by position the page gets this long to come to rest.
 const REST_MS: u32 = 500;
@@ -30,6 +30,7 @@ impl<'a> Script<'a> {
             Action::Back | Action::Click { button: Button::Back, .. } => self.line("await page.goBack();"),
             Action::Forward | Action::Click { button: Button::Forward, .. } => self.line("await page.goForward();"),
             Action::Reload => self.line("await page.reload();"),
+            Action::Scripted(scripted) => self.bring_about(&scripted.effect, step),
             Action::Click { at, button, count, modifiers } => {
                 self.holding(modifiers, |script| script.click(target, *at, (*button, *count), next));
             }
@@ -71,6 +72,74 @@ impl<'a> Script<'a> {
                 self.line(format!("await page.goto({});", string(path.unwrap_or(url))));
             }
         }
+    }
+
+    fn bring_about(&mut self, effect: &Effect, step: &RunStep) {
+        let found = self.locate(step.target.as_ref());
+        let is_password = step.target.as_ref().is_some_and(|target| target.is_password);
+        let call = match (effect, found) {
+            (Effect::Focus { selects_text: false }, Some(found)) => format!("{found}.focus()"),
+            (Effect::Focus { selects_text: true }, Some(found)) => format!("{found}.selectText()"),
+            (Effect::Fill { value, .. }, Some(found)) if is_password && !value.is_empty() => {
+                format!("{found}.fill({})", self.variable(value.clone()))
+            }
+            (Effect::Fill { value, .. }, Some(found)) => format!("{found}.fill({})", string(value)),
+            (Effect::Choose { labels }, Some(found)) => {
+                let labels: Vec<_> =
+                    labels.iter().map(|label| options(&[format!("label: {}", string(label))])).collect();
+                format!("{found}.selectOption([{}])", labels.join(", "))
+            }
+            (Effect::SetFiles { .. }, Some(found)) if let Some(files) = self.files_of(step) => {
+                format!("{found}.setInputFiles([{files}])")
+            }
+            (Effect::Click, Some(found)) => format!("{found}.dispatchEvent('click')"),
+            (Effect::ScrollTo { x, y }, _) => format!("page.evaluate(() => scrollTo({x}, {y}))"),
+            (Effect::OpenTab, _) => "page.context().newPage()".into(),
+            (Effect::CloseTab, _) => "page.close()".into(),
+            (Effect::ShowTab { number }, _) => {
+                return self.line(format!("page = page.context().pages()[{}];", self.place_of_tab(*number, step)));
+            }
+            (Effect::Resize(size), _) => {
+                format!("page.setViewportSize({{ width: {}, height: {} }})", size.width, size.height)
+            }
+            // Code from a log is not written into a test, and a test that left it out could pass for no reason.
+            _ => {
+                let gap = format!("Write step {} by hand: {}", step.index, phrase(step));
+                return self.line(format!("test.fixme(true, {});", string(&gap)));
+            }
+        };
+        self.line(format!("await {call};"));
+    }
+
+    /// Those that the step's command gave by name. A script that made them up holds them itself.
+    fn files_of(&self, step: &RunStep) -> Option<String> {
+        let files = step
+            .inputs()
+            .filter_map(|input| if let Input::Command(command) = input { Some(&command.files) } else { None });
+        let uploads = files.flatten().map(|file| super::upload(self.log, file).ok()).collect::<Option<Vec<_>>>()?;
+        (!uploads.is_empty()).then(|| uploads.join(", "))
+    }
+
+    /// Among those still open at `step`, supposing that tabs which closed by themselves were the newest.
+    fn place_of_tab(&self, number: u32, step: &RunStep) -> usize {
+        let (mut open, mut opened, mut closing) = (vec![1], 1, None);
+        for entry in self.run.steps.iter().take(step.index as usize).flat_map(RunStep::entries) {
+            match &entry.event {
+                Event::Input(Input::Command(command)) if command.method == "Target.closeTarget" => {
+                    closing = command.tab
+                }
+                Event::Notice(Notice::TabOpened) => {
+                    opened += 1;
+                    open.push(opened);
+                }
+                Event::Notice(Notice::TabClosed) => {
+                    let closed = closing.take().or(open.last().copied());
+                    open.retain(|&tab| Some(tab) != closed);
+                }
+                _ => {}
+            }
+        }
+        open.iter().position(|&tab| tab == number).unwrap_or(0)
     }
 
     fn locate(&self, target: Option<&Target>) -> Option<String> {

@@ -11,13 +11,13 @@ use locator::Screen;
 use reenact_recorder::describe::escaped;
 use reenact_store::{
     Log, Run, RunStep,
-    event::{Action, ChosenFile, DialogKind, Event, Input, Notice, Observation, Target},
+    event::{ChosenFile, DialogKind, Event, Input, Notice, Observation, Target},
 };
 use source::{options, pattern, string};
 use url::Url;
 
 use super::unwritable;
-use crate::{Error, Result, events, typed_secrets::TypedSecrets};
+use crate::{Error, Result, events, live::opening_url, typed_secrets::TypedSecrets};
 
 /// Functions between blank lines, of which a test gets those that it calls.
 const HELPERS: &str = include_str!("helpers.txt");
@@ -30,11 +30,10 @@ const TIMEOUT_MS_PER_STEP: usize = 5000;
 pub fn write(log: &Log, run: &Run, mut out: impl Write) -> Result<()> {
     super::require_browser(run, "page for Playwright to drive")?;
     let steps = events::finished_steps(run);
-    let Some(Action::Goto { url }) = steps.first().map(|step| &step.action) else {
+    let Some(url) = opening_url(run).filter(|_| !steps.is_empty()) else {
         return Err(Error::Usage("the run opened no page, so there is nothing to test".into()));
     };
-    let origin =
-        Url::parse(url).ok().filter(|url| url.origin().is_tuple()).map(|url| url.origin().ascii_serialization());
+    let origin = url.origin().is_tuple().then(|| url.origin().ascii_serialization());
     let mut script = Script { log, run, origin, secrets: TypedSecrets::of(run), state: State::default() };
     for position in 0..steps.len() {
         script.step(&steps[position..])?;
