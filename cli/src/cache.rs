@@ -26,7 +26,7 @@ impl Cache {
     }
 
     pub fn results_log(&self) -> Result<PathBuf> {
-        private_folder(&self.folder).map(|()| self.folder.join(RESULTS_LOG))
+        self.file(RESULTS_LOG)
     }
 
     pub fn existing_results_log(&self) -> Option<PathBuf> {
@@ -34,7 +34,11 @@ impl Cache {
     }
 
     pub fn demo_log(&self) -> Result<PathBuf> {
-        private_folder(&self.folder).map(|()| self.folder.join("demo.db"))
+        self.file("demo.db")
+    }
+
+    pub fn file(&self, name: &str) -> Result<PathBuf> {
+        private_folder(&self.folder).map(|()| self.folder.join(name))
     }
 
     /// Saves an image, and drops the oldest ones.

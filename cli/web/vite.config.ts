@@ -7,22 +7,28 @@ const server = { target: `http://127.0.0.1:${process.env.PORT || 3000}`, changeO
 
 const LICENSES = 'licenses.txt';
 
-/** Vite collects the notices of scripts alone. */
-const fontLicense: Plugin = {
-  name: 'font-license',
+/** Vite collects one file for each package of scripts, and noVNC's only points to the others. */
+const moreLicenses: Plugin = {
+  name: 'more-licenses',
   generateBundle: {
     order: 'post',
     handler(_options, bundle) {
       const notices = bundle[LICENSES];
       if (notices?.type !== 'asset') throw new Error(`${LICENSES} was not made`);
-      const license = readFileSync(new URL('node_modules/@fontsource-variable/inter/LICENSE', import.meta.url), 'utf8');
-      notices.source = `${String(notices.source)}\n## Inter (OFL-1.1)\n\n${license}`;
+      const read = (path: string) => readFileSync(new URL(`node_modules/${path}`, import.meta.url), 'utf8');
+      const more = [
+        ['Inter (OFL-1.1)', read('@fontsource-variable/inter/LICENSE')],
+        ['noVNC (MPL-2.0), whose source is at https://github.com/novnc/noVNC', read('@novnc/novnc/docs/LICENSE.MPL-2.0')],
+        ['pako, in noVNC (MIT)', read('@novnc/novnc/vendor/pako/LICENSE')],
+        ['DES, in noVNC', read('@novnc/novnc/core/crypto/des.js').split('*/')[0]],
+      ];
+      notices.source = String(notices.source) + more.map(([title, text]) => `\n## ${title}\n\n${text}`).join('');
     },
   },
 };
 
 export default defineConfig({
-  plugins: [react(), fontLicense],
+  plugins: [react(), moreLicenses],
   // The operator's link is passed on too, but not as a socket: Vite's own has a `token` as well.
   server: { port: 5173, strictPort: true, proxy: { '/api': { ...server, ws: true }, '^/.*[?]token=': server } },
   build: {

@@ -10,13 +10,13 @@ use reenact_recorder::desktop::{DesktopOptions, Source};
 use reenact_replayer::{DesktopReplay, OnPause, OnStep, ReplayOptions, RunAgent};
 use reenact_store::event::{DesktopKind, RunKind};
 
-use super::options::{CompareArgs, ExecutableArgs, ShareArgs};
+use super::options::{CompareArgs, ExecutableArgs, ShareArgs, patience};
 use crate::{
     agent_process::AttachArgs,
     comparison::{Comparison, safe_name},
     exit::Exit,
     logs::{Found, LogArgs, Logs},
-    settings::{self, Settings, values},
+    settings::{self, Settings},
     suite::{Flow, SuiteArgs},
     terminal::{
         self, Line, Tone,
@@ -119,7 +119,7 @@ fn options(args: &Args, settings: &Settings, logs: &Logs) -> Result<ReplayOption
             ..DesktopOptions::default()
         },
         ignore: settings.tables().ignore.clone(),
-        patience: settings.get("patience", None, values::count)?.map(|seconds| Duration::from_secs(seconds.into())),
+        patience: patience(settings)?,
     };
     let agent = Arc::new(args.agent.clone().sidelined(args.suite.json));
     let run_agent: RunAgent = Arc::new(move |variables, end| {

@@ -48,6 +48,9 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
     let listener = listen(host.as_deref().unwrap_or(DEFAULT_HOST), port).await?;
     let options = Options { log: log.clone(), defaults: args.defaults, guards: args.guards, takes_visitors: true };
     let server = Server::new(listener, options, settings).await?;
+    if let Some(Err(error)) = interrupts.cut_short(server.reattach()).await {
+        terminal::report_error(&error);
+    }
 
     terminal::note(match server.model() {
         Ok(model) => Line::plain(format!("Chats are driven by {model}.")),

@@ -14,7 +14,7 @@ use url::Url;
 use super::refusal::{Refusal, Reply};
 use crate::{
     commands::{
-        options::{ExecutableArgs, ModelArgs, NetworkArgs, PageArgs, UploadArgs, VariableArgs},
+        options::{DesktopGrantArgs, ExecutableArgs, ModelArgs, NetworkArgs, PageArgs, UploadArgs, VariableArgs},
         record::DEMO_SHOP_PORT,
     },
     demo::{Server, shop},
@@ -47,6 +47,8 @@ pub struct DefaultArgs {
     pub variables: VariableArgs,
     #[command(flatten, next_help_heading = "Network")]
     pub network: NetworkArgs,
+    #[command(flatten)]
+    pub desktop: DesktopGrantArgs,
 }
 
 pub struct Defaults {
@@ -89,6 +91,7 @@ impl Defaults {
         };
         // A fault in these should stop the server, and not its first visitor.
         args.page.setup(settings)?;
+        args.desktop.resolve(settings, Vec::new())?;
         Ok(Self {
             browser: args.network.apply(browser, settings, &url, credentials)?,
             variables: args.variables.resolve(settings)?,

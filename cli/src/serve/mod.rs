@@ -3,6 +3,7 @@
 mod api;
 mod assets;
 mod defaults;
+mod desktops;
 mod entrance;
 mod events;
 mod inspect;
@@ -41,6 +42,7 @@ use url::Url;
 
 use self::{
     defaults::Defaults,
+    desktops::Desktops,
     entrance::Entrance,
     library::Library,
     visitors::{Caller, Visitors},
@@ -98,6 +100,7 @@ struct App {
     settings: Settings,
     /// A fault in these stops `serve`, but `view` needs them only to act on a site.
     defaults: Result<Defaults>,
+    desktops: Desktops,
     limits: api::Limits,
     takes_visitors: bool,
     visitors: Visitors,
@@ -130,6 +133,7 @@ impl Server {
             message_chars: live::MAX_MESSAGE_CHARS,
             text_chars: live::MAX_TEXT_CHARS,
         };
+        let desktops = Desktops::new(settings, &options.log, options.takes_visitors, fence.closes_private)?;
         let library = Library::new(options.log, Cache::locate(settings)?, settings.prices().clone());
         library.log()?;
         let closed_port = fence.close_port(address.port());
@@ -142,6 +146,7 @@ impl Server {
             settings: settings.clone(),
             defaults,
             sandbox_slots: Arc::new(Semaphore::new(limits.sandboxes as usize)),
+            desktops,
             limits,
             takes_visitors: options.takes_visitors,
             visitors: Visitors::default(),
@@ -174,6 +179,11 @@ impl Server {
     /// The model that new chats get, or why they get none.
     pub fn model(&self) -> Result<String, String> {
         self.app.models().map(|models| models[0].to_string())
+    }
+
+    /// Opens a tab for each Tensorlake sandbox that the last start left running.
+    pub async fn reattach(&self) -> Result<()> {
+        desktops::reattach(&self.app).await.context("the Tensorlake sandboxes of the last start may still be running")
     }
 
     /// Serves until `stop` is cancelled, and then archives every sandbox.
@@ -232,7 +242,11 @@ impl App {
     }
 
     fn sandbox_kinds(&self, caller: &Caller) -> Vec<api::SandboxKind> {
-        if caller.is_operator || self.takes_visitors { vec![api::SandboxKind::Browser] } else { Vec::new() }
+        if caller.is_operator || self.takes_visitors {
+            [api::SandboxKind::Browser].into_iter().chain(self.desktops.kinds(caller)).collect()
+        } else {
+            Vec::new()
+        }
     }
 }
 

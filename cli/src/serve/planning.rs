@@ -7,10 +7,10 @@ use reenact_replayer::{
     CheckOptions,
     live::{Site, Slot, Typed},
 };
-use reenact_store::event::{Event, PlaceholderKind};
+use reenact_store::event::{DesktopKind, Event, PlaceholderKind};
 
 use super::{
-    App, api,
+    App, api, desktops,
     refusal::{Refusal, Reply},
     visitors::Caller,
 };
@@ -45,6 +45,11 @@ pub fn plan(app: &App, caller: &Caller, found: &Found, base_url: Option<&str>) -
         options.site.base_url = Some(values::origin(origin).map_err(Refusal::bad_input)?);
     }
     let mut plan = check::plan(found, network, &options, settings).map_err(Refusal::bad_input)?;
+    let kind = desktops::kind_of(&plan.recording.1)?;
+    if kind != api::SandboxKind::Browser {
+        app.require_offered(caller, kind)?;
+        plan.options.desktop = app.desktop(kind, is_trusted)?;
+    }
     let mut checking = if is_trusted {
         let logs = &mut Logs::at(app.library.path.clone(), settings)?;
         let sign_in = [None, defaults.args.page.storage_state.as_deref()];
@@ -84,6 +89,10 @@ pub fn summary(checking: &Checking) -> api::CheckPlan {
         let (site, run) = (&plan.options.site, &plan.recording.1);
         let start = site.start_url(run);
         origins.extend(start.iter().chain(&site.allowed).map(|url| url.origin().ascii_serialization()));
+        origins.extend(run.desktop().map(|setup| match setup.kind {
+            DesktopKind::Tensorlake => "A new Tensorlake sandbox, which is paid for".to_owned(),
+            _ => "A new desktop on this server".to_owned(),
+        }));
         secrets.extend(missing_secrets(plan).into_iter().map(|slot| slot.name));
         confirmations.extend(run.entries().filter_map(|entry| match &entry.event {
             Event::SafetyCheck(check) if check.approved => Some(check.message.clone()),

@@ -41,7 +41,10 @@ pub struct Caller {
 
 impl Visitors {
     pub fn with_secret(&self, secret: &str) -> Arc<Visitor> {
-        let key = format!("{:.32}", Hash::of(secret.as_bytes()).to_string());
+        self.with_key(format!("{:.32}", Hash::of(secret.as_bytes()).to_string()))
+    }
+
+    pub fn with_key(&self, key: String) -> Arc<Visitor> {
         let mut all = lock(&self.0);
         if !all.contains_key(&key) {
             all.retain(|_, (visitor, seen)| Arc::strong_count(visitor) > 1 || visitor.is_worth_keeping(*seen));
@@ -61,6 +64,10 @@ impl Visitors {
 }
 
 impl Visitor {
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
     /// Whether a run with this operator was started by this visitor.
     pub fn signed(&self, operator: &str) -> bool {
         operator.rsplit_once(SIGNATURE).is_some_and(|(_, key)| key == self.key)

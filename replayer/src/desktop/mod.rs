@@ -45,6 +45,9 @@ pub(crate) async fn replay((log, run): Logged, options: ReplayOptions, stop: &Ca
     if granted.kind() != DesktopKind::Local {
         return Err(Error::Usage("a replay starts only local desktops. Use `reenact check` for any other".into()));
     }
+    if options.agent.is_some() {
+        return Err(Error::Usage("--attach is for browsers: no agent can attach to a desktop".into()));
+    }
     if options.pause_at.is_some() {
         return Err(Error::Usage("a desktop cannot be paused. Use `reenact fork --live --manual --at STEP`".into()));
     }
@@ -87,7 +90,13 @@ async fn repeat(
     let variables = variables(&run, &options, &desktop::address());
     let start = RunStart { kind, ..run_start(&recording, &options, &variables) };
     let (path, scrub) = (options.results_log.clone(), kind == RunKind::Check);
-    let writing = WriterOptions { scrub, durable: false, source: Some(log.path().into()), ..Default::default() };
+    let writing = WriterOptions {
+        listener: options.listener.clone(),
+        scrub,
+        durable: false,
+        source: Some(log.path().into()),
+        ..Default::default()
+    };
     let writer = blocking(move || RunWriter::create(&path, start, writing)).await?;
 
     let mut steps = DesktopSteps::new(recording.clone(), &options, 1);

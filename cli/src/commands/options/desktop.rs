@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
 use reenact_recorder::{
@@ -8,13 +8,17 @@ use reenact_recorder::{
 use reenact_store::event::DesktopKind;
 use url::Url;
 
-use crate::{sandboxes, settings::Settings, terminal::words};
+use crate::{
+    sandboxes,
+    settings::{Settings, values},
+    terminal::words,
+};
 
 pub const REPLAY_IT: &str = "Replay it: reenact replay";
 const VNC_PORT: u16 = 5900;
 const VNC_PASSWORD: &str = "REENACT_VNC_PASSWORD";
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct ShareArgs {
     /// A folder that a local desktop may read, as ~/shared
     #[arg(long, value_name = "DIR", help_heading = "Desktop")]
@@ -26,6 +30,12 @@ pub struct DesktopArgs {
     /// The desktop to use: local, tensorlake or vnc://HOST:PORT, whose password is in REENACT_VNC_PASSWORD
     #[arg(long, value_name = "WHERE", num_args = 0..=1, default_missing_value = "local", help_heading = "Desktop")]
     desktop: Option<String>,
+    #[command(flatten)]
+    grants: DesktopGrantArgs,
+}
+
+#[derive(Default, clap::Args)]
+pub struct DesktopGrantArgs {
     /// Let a local or Tensorlake desktop reach the network. This machine's loopback stays closed
     #[arg(long, help_heading = "Desktop")]
     desktop_network: bool,
@@ -42,13 +52,24 @@ impl ShareArgs {
     }
 }
 
+impl DesktopGrantArgs {
+    pub fn resolve(&self, settings: &Settings, allowed_hosts: Vec<String>) -> Result<DesktopOptions> {
+        Ok(DesktopOptions {
+            has_network: settings.switch("desktop_network", self.desktop_network.then_some(true))?.unwrap_or(false),
+            allowed_hosts,
+            shared_folder: self.share.resolve(settings)?,
+            ..DesktopOptions::default()
+        })
+    }
+}
+
 impl DesktopArgs {
     pub fn is_chosen(&self) -> bool {
         self.desktop.is_some()
     }
 
     pub fn is_given(&self) -> bool {
-        self.is_chosen() || self.desktop_network || self.share.desktop_share.is_some()
+        self.is_chosen() || self.grants.desktop_network || self.grants.share.desktop_share.is_some()
     }
 
     /// The advice for repeating a run on this desktop: what goes before the run's name, and what after it.
@@ -57,8 +78,8 @@ impl DesktopArgs {
         let is_local = options.kind() == DesktopKind::Local;
         let flags = [
             self.desktop.as_deref().filter(|_| !is_local).map(|place| flag("desktop", place)),
-            self.desktop_network.then(|| " --desktop-network".into()),
-            self.share.desktop_share.as_deref().map(|folder| flag("desktop-share", folder)),
+            self.grants.desktop_network.then(|| " --desktop-network".into()),
+            self.grants.share.desktop_share.as_deref().map(|folder| flag("desktop-share", folder)),
         ];
         let replays = is_local && !options.has_network;
         (if replays { REPLAY_IT } else { "Check it: reenact check" }, flags.into_iter().flatten().collect())
@@ -74,19 +95,21 @@ impl DesktopArgs {
         let source = self.desktop.as_deref().map(|text| source(text.trim(), settings)).transpose()?;
         let options = DesktopOptions {
             source,
-            has_network: settings.switch("desktop_network", self.desktop_network.then_some(true))?.unwrap_or(false),
-            allowed_hosts,
-            shared_folder: self.share.resolve(settings)?,
             window: browser.headed.then(|| browser.clone()),
-            screen: None,
+            ..self.grants.resolve(settings, allowed_hosts)?
         };
         if options.kind() != DesktopKind::Local {
             let is_closed = options.kind() == DesktopKind::Tensorlake && !options.has_network;
             ensure!(options.allowed_hosts.is_empty() || is_closed, "--allow-host confines only a local desktop");
-            ensure!(self.share.desktop_share.is_none(), "--desktop-share is only for a local desktop");
+            ensure!(self.grants.share.desktop_share.is_none(), "--desktop-share is only for a local desktop");
         }
         Ok(options)
     }
+}
+
+/// That of a replay, which has no flag for it.
+pub fn patience(settings: &Settings) -> Result<Option<Duration>> {
+    Ok(settings.get("patience", None, values::count)?.map(|seconds| Duration::from_secs(seconds.into())))
 }
 
 /// What was given may hold a password, so no error repeats it.

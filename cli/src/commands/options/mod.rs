@@ -11,7 +11,7 @@ mod variables;
 use std::{env, fs::File, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
-pub use desktop::{DesktopArgs, REPLAY_IT, ShareArgs};
+pub use desktop::{DesktopArgs, DesktopGrantArgs, REPLAY_IT, ShareArgs, patience};
 pub use model::ModelArgs;
 pub use network::NetworkArgs;
 pub use page::{PageArgs, read_storage_state};

@@ -96,6 +96,8 @@ pub struct Abilities {
     pub replay: bool,
     pub check: bool,
     pub fork: bool,
+    /// Whether a fork can do without the live site.
+    pub offline: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]

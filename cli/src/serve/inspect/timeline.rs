@@ -9,7 +9,7 @@ use axum::{
 use reenact_replayer::audit::{self, Spending};
 use reenact_store::{
     RunStep,
-    event::{Action, Effect, Event, RunEnd, RunKind},
+    event::{Action, DesktopKind, Effect, Event, RunEnd, RunKind},
 };
 
 use super::OpenRun;
@@ -51,7 +51,12 @@ pub async fn detail(State(app): State<Arc<App>>, caller: Caller, Path(id): Path<
             steps: run.steps.iter().zip(&story.steps).map(|(step, told)| step_row(&open, step, told)).collect(),
             closing: story.steps.last().iter().flat_map(|told| &told.remarks).map(Into::into).collect(),
             children: children.map(|child| shelf.row(child)).collect(),
-            can: Abilities { replay: can_repeat && is_over, check: can_repeat && is_over, fork: can_repeat },
+            can: Abilities {
+                replay: can_repeat && is_over && run.desktop().is_none_or(|setup| setup.kind == DesktopKind::Local),
+                check: can_repeat && is_over,
+                fork: can_repeat,
+                offline: run.desktop().is_none(),
+            },
         }))
     })
     .await

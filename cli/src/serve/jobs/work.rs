@@ -7,10 +7,10 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use reenact_recorder::model::Consent;
-use reenact_replayer::{CheckOptions, Diff, ReplayOptions, accept, check, replay};
+use reenact_replayer::{CheckOptions, DesktopReplay, Diff, ReplayOptions, accept, check, replay};
 use reenact_store::{
     Run, RunStatus,
     event::{Answerer, Event, RunKind},
@@ -23,14 +23,14 @@ use crate::{
     commands::{
         accept::ensure_current,
         export::{Format, write_log, write_run},
-        options::CompareArgs,
+        options::{CompareArgs, patience},
     },
     comparison::safe_name,
     exit::Exit,
     logs::Found,
     serve::{
         App,
-        api::{JobKind, NewJob, Verdict},
+        api::{JobKind, NewJob, SandboxKind, Verdict},
         library::Shelf,
         lock, planning,
         refusal::{Refusal, Reply},
@@ -124,7 +124,18 @@ impl Work {
 
 async fn run_replay(app: &App, caller: &Caller, job: &Arc<Job>, found: Found) -> Result<Option<()>> {
     let told = job.clone();
+    let (run, mut desktop) = (found.log.run(&found.summary.id)?, DesktopReplay::default());
+    if run.desktop().is_some() {
+        let is_offered = app.require_offered(caller, SandboxKind::LocalDesktop).is_ok();
+        ensure!(is_offered, "this server offers you no local desktop, which a replay needs");
+        desktop = DesktopReplay {
+            options: app.desktop(SandboxKind::LocalDesktop, caller.trusts(&run.start.operator))?,
+            ignore: app.settings.tables().ignore.clone(),
+            patience: patience(&app.settings)?,
+        };
+    }
     let options = ReplayOptions {
+        desktop,
         browser: app.offline_browser()?,
         results_log: app.library.cache.results_log()?,
         operator: caller.signature(),

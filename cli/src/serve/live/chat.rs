@@ -174,6 +174,7 @@ impl Chat {
             (Some(_), _) if *step == 0 => None,
             (Some(cause), Some((.., typed))) => Some(problem(format!("{typed}: {cause}"))),
             (Some(cause), None) => Some(problem(cause)),
+            (None, _) if *step == 0 && self.session.url.is_empty() => Some(status("The desktop is up")),
             (None, _) if *step == 0 => Some(status(format!("Opened {}", self.session.url))),
             (None, typed) => typed,
         }

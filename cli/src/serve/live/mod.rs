@@ -6,6 +6,7 @@ mod opening;
 mod person;
 mod sandbox;
 mod screen;
+mod vnc;
 mod worker;
 
 use std::{
@@ -51,6 +52,7 @@ pub fn routes() -> Router<Arc<App>> {
         .route("/sessions/{id}/live", get(screen::multipart))
         .route("/sessions/{id}/screen", get(screen::screen_socket))
         .route("/sessions/{id}/input", get(screen::input_socket))
+        .route("/sessions/{id}/vnc", get(vnc::socket))
         .route("/runs/{id}/fork", post(fork))
 }
 
@@ -106,6 +108,11 @@ pub async fn restore_archives(app: &Arc<App>, caller: &Caller) -> Reply<()> {
         Ok(())
     })
     .await
+}
+
+/// Opens a tab on the Tensorlake sandbox with this label.
+pub fn reopen(app: &Arc<App>, caller: &Caller, label: String) -> Reply<()> {
+    Tab::reattached(app, label)?.open(app, caller).map(drop)
 }
 
 /// How many sandboxes the caller may have open.

@@ -3,7 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
-use reenact_recorder::model::ModelSettings;
+use reenact_recorder::{
+    desktop::{self, DesktopOptions},
+    model::{ModelSettings, Surface},
+};
 use reenact_replayer::{CheckOptions, fork::Fork};
 use reenact_store::{event::Event, new_run_id};
 use tokio::sync::{Mutex, OwnedSemaphorePermit};
@@ -19,12 +22,14 @@ use crate::{
         App,
         api::{NewFork, NewSession, SandboxKind, Session},
         defaults::start_url,
-        lock, naming, planning,
+        desktops, lock, naming, planning,
         refusal::{Refusal, Reply},
         visitors::Caller,
     },
     settings::values::{self, Credentials},
 };
+
+const DESKTOP: &str = "desktop";
 
 /// A tab as it was asked for.
 pub struct Tab {
@@ -36,6 +41,8 @@ pub struct Tab {
 
 enum Start {
     Page(Url, Option<Credentials>),
+    /// With a label, it is a rented one that is there already.
+    Desktop(Option<String>),
     /// With the plan of a check, it is on the live site.
     Fork(Fork, Option<Box<Checking>>),
 }
@@ -46,25 +53,36 @@ impl Tab {
         let url = given.map_or(Ok(app.defaults()?.url.clone()), |url| start_url(&url)).map_err(Refusal::bad_input)?;
         let (url, credentials) = values::split_credentials(url);
         app.defaults()?.require_allowed(&url)?;
-        let replace = asked.replace.unwrap_or_default();
+        let (kind, replace) = (asked.kind.unwrap_or_default(), asked.replace.unwrap_or_default());
         let name = match naming::checked(app, caller, asked.name.as_deref(), replace)? {
             Some(name) => Name::Given { name, replace },
-            None => Name::After(app.defaults()?.site_name(&url)),
+            None if kind == SandboxKind::Browser => Name::After(app.defaults()?.site_name(&url)),
+            None => Name::After(DESKTOP.into()),
         };
         let model = app.defaults()?.model(asked.provider.as_deref())?;
-        Ok(Self { kind: asked.kind.unwrap_or_default(), name, model, start: Start::Page(url, credentials) })
+        let start = if kind == SandboxKind::Browser { Start::Page(url, credentials) } else { Start::Desktop(None) };
+        Ok(Self { kind, name, model, start })
+    }
+
+    pub fn reattached(app: &App, label: String) -> Reply<Self> {
+        let (name, model) = (Name::After(DESKTOP.into()), app.defaults()?.model(None)?);
+        Ok(Self { kind: SandboxKind::TensorlakeDesktop, name, model, start: Start::Desktop(Some(label)) })
     }
 
     pub fn fork(app: &App, caller: &Caller, parent_id: &str, asked: NewFork) -> Reply<Self> {
         let parent = app.library.shelf(caller)?.find(parent_id)?.clone();
         let fork = Fork::new(parent.log.clone(), parent_id, asked.step)?;
+        let kind = desktops::kind_of(&fork.parent)?;
+        if kind != SandboxKind::Browser && asked.live != Some(true) {
+            return Err(Refusal::bad_input("A desktop has no recorded site, so it can be forked only live."));
+        }
         let mut checking =
             asked.live.unwrap_or_default().then(|| planning::plan(app, caller, &parent, None)).transpose()?;
         if let Some(checking) = &mut checking {
             planning::give_secrets(checking, asked.secrets)?;
         }
         Ok(Self {
-            kind: SandboxKind::Browser,
+            kind,
             name: Name::Given { name: parent.summary.name, replace: false },
             model: app.defaults()?.model(asked.provider.as_deref())?,
             start: Start::Fork(fork, checking.map(Box::new)),
@@ -73,8 +91,8 @@ impl Tab {
 
     /// Returns while the sandbox is still booting.
     pub fn open(self, app: &Arc<App>, caller: &Caller) -> Reply<Session> {
-        if !app.sandbox_kinds(caller).contains(&self.kind) {
-            return Err(Refusal::forbidden("This server does not offer you such a sandbox."));
+        if !matches!(self.start, Start::Desktop(Some(_))) {
+            app.require_offered(caller, self.kind)?;
         }
         let id = new_run_id();
         let name = self.name.for_run(&id);
@@ -112,8 +130,15 @@ impl Tab {
             idle_limit: Duration::from_secs(worker.app.limits.idle_seconds.into()),
             approves_all: defaults.args.model.yes,
         };
+        let surface = if self.kind == SandboxKind::Browser { Surface::Browser } else { Surface::Desktop };
+        let of_this_tab = |mut options: DesktopOptions, label| {
+            worker.app.make_lasting(&mut options, &worker.caller, label);
+            DesktopOptions { screen: Some(worker.sandbox.desktop.clone()), ..options }
+        };
         let agent = |history: &[Event]| match self.model {
-            Some(model) => Agent::model(model, defaults.max_steps, consent.clone(), history),
+            Some(model) => {
+                Agent::model(ModelSettings { surface, ..model }, defaults.max_steps, consent.clone(), history)
+            }
             None => Ok(Agent::manual()),
         };
         let (log, meta, signing_key) =
@@ -140,6 +165,13 @@ impl Tab {
                 );
                 worker.run(recording, StartPage, agent(&[])?).await
             }
+            Start::Desktop(label) => {
+                let options = of_this_tab(worker.app.desktop(self.kind, is_trusted)?, label);
+                // The server's secrets are for its start page.
+                let (setup, variables) = (defaults.setup(&worker.app.settings, false)?, defaults.variables(false));
+                let recording = recording(desktop::address(), Default::default(), setup, variables);
+                Box::pin(worker.run(recording, options, agent(&[])?)).await
+            }
             Start::Fork(fork, checking) => {
                 let go_on = async |fork: Fork| {
                     let browser = fork.browser(worker.app.offline_browser()?);
@@ -150,7 +182,8 @@ impl Tab {
                     Box::pin(worker.run(recording, forking.off_terminal(), agent)).await
                 };
                 let Some(checking) = checking else { return go_on(fork).await };
-                let live = async |options| {
+                let live = async |mut options: CheckOptions| {
+                    options.desktop = of_this_tab(options.desktop, None);
                     let options = CheckOptions { consent: Some(Arc::new(Mutex::new(consent.clone()))), ..options };
                     go_on(fork.live(options)?).await.map(|()| Exit::Success)
                 };

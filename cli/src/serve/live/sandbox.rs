@@ -6,6 +6,7 @@ use std::{
 };
 
 use bytes::Bytes;
+use reenact_recorder::desktop;
 use reenact_store::{
     Frame,
     event::{Action, DialogKind, Entry, Event, Notice, RunEnd},
@@ -30,6 +31,8 @@ pub struct Sandbox {
     pub id: String,
     /// Only the latest is kept, so a slow viewer skips frames.
     pub screen: watch::Sender<Screen>,
+    /// What noVNC is shown.
+    pub desktop: desktop::Screen,
     /// Cancelling its run cuts the worker short.
     pub interrupts: Interrupts,
     pub archived: CancellationToken,
@@ -85,6 +88,7 @@ impl Sandbox {
         Self {
             id: chat.session.id.clone(),
             screen: watch::Sender::default(),
+            desktop: desktop::Screen::default(),
             interrupts: Interrupts::default(),
             archived,
             state: Mutex::new(State { chat, ..State::default() }),
@@ -259,6 +263,7 @@ impl Sandbox {
             (state.inputs, state.task) = Default::default();
         });
         self.screen.send_replace(Screen::default());
+        self.desktop.clear();
         self.archived.cancel();
     }
 }

@@ -25,7 +25,7 @@ use crate::serve::{
     refusal::{Refusal, Reply, blocking},
 };
 
-const MAX_INPUT_BYTES: usize = 64 * 1024;
+pub const MAX_INPUT_BYTES: usize = 64 * 1024;
 /// Proxies drop a socket that is silent for long.
 const PING_INTERVAL: Duration = Duration::from_secs(15);
 const SEND_BOUND: Duration = Duration::from_secs(60);
@@ -106,12 +106,8 @@ async fn converse(socket: WebSocket, sandbox: &Sandbox, outgoing: impl Stream<It
             }
         }
     };
-    let pings = stream::repeat(()).then(async |()| {
-        tokio::time::sleep(PING_INTERVAL).await;
-        Message::Ping(Bytes::new())
-    });
     let messages =
-        stream::select(outgoing, stream::select(pings, stream::poll_fn(|context| refusals.poll_recv(context))));
+        stream::select(outgoing, stream::select(pings(), stream::poll_fn(|context| refusals.poll_recv(context))));
     let sending = async {
         let mut messages = std::pin::pin!(
             messages.take_until(sandbox.archived.cancelled()).chain(stream::iter([Message::Close(None)]))
@@ -126,6 +122,13 @@ async fn converse(socket: WebSocket, sandbox: &Sandbox, outgoing: impl Stream<It
         () = receiving => {}
         () = sending => {}
     }
+}
+
+pub fn pings() -> impl Stream<Item = Message> {
+    stream::repeat(()).then(async |()| {
+        tokio::time::sleep(PING_INTERVAL).await;
+        Message::Ping(Bytes::new())
+    })
 }
 
 fn take_input(sandbox: &Sandbox, text: &str) -> Reply<()> {

@@ -245,6 +245,10 @@ impl Socket {
         self.0.send(Message::text(input.to_string())).await.unwrap();
     }
 
+    pub async fn send_bytes(&mut self, bytes: &[u8]) {
+        self.0.send(Message::binary(bytes.to_vec())).await.unwrap();
+    }
+
     pub async fn next<T>(&mut self, pick: impl Fn(Message) -> Option<T>) -> T {
         let mut picked = (&mut self.0).filter_map(|message| std::future::ready(pick(message.unwrap())));
         timeout(PATIENCE, picked.next()).await.unwrap().unwrap()

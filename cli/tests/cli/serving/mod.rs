@@ -2,6 +2,7 @@
 
 mod chatting;
 mod client;
+mod desktops;
 mod driving;
 mod inspecting;
 mod isolation;

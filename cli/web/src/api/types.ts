@@ -1,6 +1,10 @@
 // Generated from cli/src/serve/api by `UPDATE_DOCS=1 cargo test api_types`. Do not edit.
 
-export type Abilities = { replay: boolean, check: boolean, fork: boolean, };
+export type Abilities = { replay: boolean, check: boolean, fork: boolean,
+/**
+ * Whether a fork can do without the live site.
+ */
+offline: boolean, };
 
 export type ActionKind = "screenshot" | "click" | "move" | "drag" | "scroll" | "type" | "key" | "wait" | "navigate";
 

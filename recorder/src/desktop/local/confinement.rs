@@ -19,7 +19,7 @@ const PARTS: [(&str, &str); 4] =
 
 /// Installed software and its public settings. `/etc` as a whole also has passwords and keys.
 const VISIBLE: &str = "/usr /bin /sbin /lib /lib32 /lib64 /var/cache/fontconfig /etc/alternatives /etc/ld.so.cache \
-    /etc/fonts /etc/X11 /etc/xdg/openbox /etc/chromium /etc/chromium.d /etc/ssl/certs /etc/pki/ca-trust \
+    /etc/fonts /etc/X11 /etc/xdg/openbox /etc/chromium.d /etc/ssl/certs /etc/pki/ca-trust \
     /etc/pki/tls/certs /etc/ca-certificates /etc/inputrc /etc/terminfo /etc/mime.types /etc/os-release";
 
 /// They go to `/opt/desktop`.

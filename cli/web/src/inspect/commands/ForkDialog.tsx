@@ -14,10 +14,10 @@ interface Props {
   onClose: () => void;
 }
 
-export function ForkDialog({ detail: { run, steps }, step: chosen, onClose }: Props) {
+export function ForkDialog({ detail: { run, steps, can }, step: chosen, onClose }: Props) {
   const runId = run.id;
   const [step, setStep] = useState(chosen);
-  const [live, setLive] = useState(false);
+  const [live, setLive] = useState(!can.offline);
   const plan = usePlan(runId, live);
   const open = useOpenSession();
   const fork = (form: FormData) =>
@@ -33,22 +33,26 @@ export function ForkDialog({ detail: { run, steps }, step: chosen, onClose }: Pr
           </CardChoice>
         ))}
       </div>
-      <Choice
-        type="radio"
-        name="site"
-        label="On the recorded site"
-        hint="Offline, with no side effects. Only what this run saw is there."
-        checked={!live}
-        onChange={() => setLive(false)}
-      />
-      <Choice
-        type="radio"
-        name="site"
-        label="On the live site"
-        hint="From the first step on."
-        checked={live}
-        onChange={() => setLive(true)}
-      />
+      {can.offline && (
+        <>
+          <Choice
+            type="radio"
+            name="site"
+            label="On the recorded site"
+            hint="Offline, with no side effects. Only what this run saw is there."
+            checked={!live}
+            onChange={() => setLive(false)}
+          />
+          <Choice
+            type="radio"
+            name="site"
+            label="On the live site"
+            hint="From the first step on."
+            checked={live}
+            onChange={() => setLive(true)}
+          />
+        </>
+      )}
       {live && <LiveSite plan={plan} />}
       <AgentField />
     </FormDialog>

@@ -11,6 +11,7 @@ import { Frame } from '../../ui/Frame';
 import { Empty, Problem, Waiting } from '../../ui/Placeholder';
 import { useShortcuts } from '../../ui/useShortcuts';
 import { StreamedScreen } from './StreamedScreen';
+import { VncScreen } from './VncScreen';
 
 export interface ScreenProps {
   session: Session;
@@ -22,8 +23,8 @@ export interface ScreenProps {
 
 const SCREENS: Record<SandboxKind, ComponentType<ScreenProps>> = {
   browser: StreamedScreen,
-  local_desktop: StreamedScreen,
-  tensorlake_desktop: StreamedScreen,
+  local_desktop: VncScreen,
+  tensorlake_desktop: VncScreen,
 };
 
 export function ScreenPanel({ session }: { session: Session }) {

@@ -5,8 +5,8 @@ import { Choice } from '../../ui/Fields';
 import { Fitted } from '../../ui/Frame';
 import { AddressBar } from './AddressBar';
 import { KeyCatcher } from './KeyCatcher';
-import { RELEASE_KEY } from './keys';
 import type { ScreenProps } from './ScreenPanel';
+import { ScreenStatus } from './ScreenStatus';
 import { usePointer } from './usePointer';
 import { useScreenSocket } from './useScreenSocket';
 
@@ -26,27 +26,10 @@ export function StreamedScreen({ session, mayAct, tools }: ScreenProps) {
     if (canAct) catcher.current?.focus();
   }
 
-  function status() {
-    if (!isLive) return { tone: 'warning', text: 'Connecting to the screen…' };
-    if (!mayAct) return { tone: 'active', text: 'The agent has control. Stop it to take over.' };
-    if (refusal) return { tone: 'bad', text: refusal };
-    return {
-      tone: 'good',
-      text: hasKeys
-        ? `Your keys go to the sandbox. ${RELEASE_KEY} takes them back.`
-        : 'You have control. What you do is recorded.',
-    };
-  }
-  const { tone, text } = status();
-
   return (
     <>
       <div className="screen-bar row">
-        {session.kind === 'browser' ? (
-          <AddressBar url={page?.url ?? session.url} disabled={!canAct} send={send} />
-        ) : (
-          <span className="grow" />
-        )}
+        <AddressBar url={page?.url ?? session.url} disabled={!canAct} send={send} />
         {tools}
       </div>
       <div className="stage">
@@ -84,16 +67,12 @@ export function StreamedScreen({ session, mayAct, tools }: ScreenProps) {
           )}
         </Fitted>
       </div>
-      <div className="screen-status row">
-        <span className={`dot ${tone} ${!canAct || page?.busy ? 'busy' : ''}`} />
-        <span className={`grow sentence ${tone === 'bad' ? 'bad toned' : ''}`} role="status">
-          {text}
-        </span>
+      <ScreenStatus isLive={isLive} mayAct={mayAct} hasKeys={hasKeys} isBusy={page?.busy} refusal={refusal}>
         <Choice label="Record hovering" checked={sendsHovers} onChange={(event) => setSendsHovers(event.target.checked)} />
         <Button ref={keyboardButton} look="quiet" icon={Keyboard} aria-disabled={!canAct} onClick={takeKeys}>
           Send keys
         </Button>
-      </div>
+      </ScreenStatus>
     </>
   );
 }
