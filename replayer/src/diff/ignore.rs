@@ -1,10 +1,10 @@
 //! Ignore rules: what varies by itself, and so is no change.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use reenact_store::event::Rect;
 use regex::{Captures, Regex, RegexBuilder};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::{Error, Result};
 
@@ -37,11 +37,22 @@ pub struct IgnoreRule {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
     /// In pixels of the screen.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "region", skip_serializing_if = "Option::is_none")]
     pub region: Option<Rect>,
     /// The names of the runs that it applies to. None means all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub flows: Vec<String>,
+}
+
+/// A bare list of four numbers is refused, as the last two could be a size or a corner.
+fn region<'de, D: Deserializer<'de>>(given: D) -> std::result::Result<Option<Rect>, D::Error> {
+    let named = BTreeMap::<String, u16>::deserialize(given).unwrap_or_default();
+    match ["x", "y", "width", "height"].map(|name| named.get(name).copied()) {
+        [Some(x), Some(y), Some(width @ 1..), Some(height @ 1..)] if named.len() == 4 => {
+            Ok(Some(Rect { x: x.into(), y: y.into(), width: width.into(), height: height.into() }))
+        }
+        _ => Err(de::Error::custom("write a region in whole pixels, as { x = 1190, y = 0, width = 90, height = 26 }")),
+    }
 }
 
 /// The rules for one run.

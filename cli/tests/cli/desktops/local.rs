@@ -121,4 +121,8 @@ async fn what_cannot_work_is_refused_with_the_next_step() {
     ] {
         project.run(arguments).await.exits(2).says(expected).never_says("hunter2");
     }
+    for region in ["[0, 0, 90, 26]", "'90x26+0+0'", "{ x = 0, y = 0, w = 90, h = 26 }"] {
+        project.write("reenact.toml", format!("[[ignore]]\nregion = {region}"));
+        project.run("replay").await.exits(2).says("write a region in whole pixels");
+    }
 }

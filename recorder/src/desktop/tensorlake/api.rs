@@ -45,6 +45,8 @@ pub(super) struct Info {
 pub(super) struct Fault {
     /// Absent when no answer came, so that the call may or may not have taken effect.
     pub status: Option<StatusCode>,
+    /// Whether there was not even a connection, so that it cannot have.
+    pub is_unsent: bool,
     message: String,
 }
 
@@ -175,8 +177,11 @@ impl Api {
             }
             reqwest::Result::Ok((response.status(), body))
         };
-        let unreached = |error| format!("Tensorlake gave no answer: {}", http::causes(&error));
-        exchange.await.map_err(|error| Fault { status: None, message: unreached(error) })
+        exchange.await.map_err(|error| Fault {
+            status: None,
+            is_unsent: error.is_connect(),
+            message: format!("Tensorlake gave no answer: {}", http::causes(&error)),
+        })
     }
 
     pub fn fault(&self, status: StatusCode, body: &[u8]) -> Fault {
@@ -186,7 +191,7 @@ impl Api {
             message += "; check TENSORLAKE_API_KEY, TENSORLAKE_ORG_ID and TENSORLAKE_PROJECT_ID";
         }
         // A success that cannot be read says as little as no answer.
-        Fault { status: Some(status).filter(|status| !status.is_success()), message }
+        Fault { status: Some(status).filter(|status| !status.is_success()), is_unsent: false, message }
     }
 }
 

@@ -141,13 +141,14 @@ impl Sandbox {
                 Ok(info) => return Ok(info),
                 Err(fault) => fault,
             };
-            if !fault.may_pass() && fault.status != Some(StatusCode::CONFLICT) {
-                self.may_exist = existed;
+            let is_refused = !fault.may_pass() && fault.status != Some(StatusCode::CONFLICT);
+            self.may_exist = existed || !(is_refused || fault.is_unsent);
+            if is_refused {
                 return Err(fault.into());
             }
             let delay = delays.next();
             sleep(delay.unwrap_or_default()).await;
-            match self.find().await? {
+            match if self.may_exist { self.find().await? } else { None } {
                 Some(info) => return Ok(info),
                 None if delay.is_none() => return Err(fault.into()),
                 None => {}
