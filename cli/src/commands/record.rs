@@ -15,7 +15,7 @@ use reenact_store::{Log, event::RunEnd};
 use super::options::{DesktopArgs, NetworkArgs, PageArgs, REPLAY_IT, RemoteArgs, SessionArgs, VariableArgs};
 use crate::{
     agent_process::AttachArgs,
-    demo::{Server, shop},
+    demo,
     exit::Exit,
     logs::LogArgs,
     recording::{Agent, Name, Recorded, Recording, Tasks},
@@ -23,8 +23,6 @@ use crate::{
     terminal::{self, Line, Tone, interrupts::Interrupts, prompt::Prompt, words},
 };
 
-/// Recordings of the demo shop have the same URLs, and so can be compared, whenever this port is free.
-pub const DEMO_SHOP_PORT: u16 = 7428;
 const MAX_NAME_CHARS: usize = 100;
 
 /// Run an agent on a site or a desktop, and log everything that it sees and does
@@ -81,8 +79,7 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
         Some(url) => (url, None),
         None if args.agent.attach => (values::start_url("about:blank")?, None),
         None => {
-            let shop = Server::start(shop::routes(shop::Release::Correct), DEMO_SHOP_PORT).await;
-            let shop = shop.context("cannot start the demo shop")?;
+            let shop = demo::start_shop().await?;
             (shop.url(), Some(shop))
         }
     };

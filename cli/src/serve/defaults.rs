@@ -13,11 +13,8 @@ use url::Url;
 
 use super::refusal::{Refusal, Reply};
 use crate::{
-    commands::{
-        options::{DesktopGrantArgs, ExecutableArgs, ModelArgs, NetworkArgs, PageArgs, UploadArgs, VariableArgs},
-        record::DEMO_SHOP_PORT,
-    },
-    demo::{Server, shop},
+    commands::options::{DesktopGrantArgs, ExecutableArgs, ModelArgs, NetworkArgs, PageArgs, UploadArgs, VariableArgs},
+    demo::{self, Server},
     settings::{Settings, values},
 };
 
@@ -71,8 +68,7 @@ impl Defaults {
         let (url, shop) = match settings.get("url", args.url.as_deref(), start_url)? {
             Some(url) => (url, None),
             None => {
-                let shop = Server::start(shop::routes(shop::Release::Correct), DEMO_SHOP_PORT).await;
-                let shop = shop.context("cannot start the demo shop")?;
+                let shop = demo::start_shop().await?;
                 (shop.url(), Some(shop))
             }
         };
@@ -108,7 +104,9 @@ impl Defaults {
 
     /// For a browser that starts on `url`. Files and credentials go only to one that `is_trusted`.
     pub fn browser(&self, url: &Url, is_trusted: bool) -> BrowserOptions {
-        let mut browser = BrowserOptions { start_url: Some(url.clone()), ..self.browser.clone() };
+        // To start at `about:blank` must not open the browser's other `about:` pages.
+        let start_url = Some(url.clone()).filter(|url| url.origin().is_tuple());
+        let mut browser = BrowserOptions { start_url, ..self.browser.clone() };
         browser.http_credentials.take_if(|_| !is_trusted || url.origin() != self.url.origin());
         if !is_trusted {
             (browser.uploads, browser.save_storage_state, browser.network.headers) = Default::default();

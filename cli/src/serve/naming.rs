@@ -19,7 +19,7 @@ use crate::{commands::record::given_name, logs::Found};
 
 /// Nothing if no name is given.
 pub fn checked(app: &App, caller: &Caller, name: Option<&str>, replace: bool) -> Reply<Option<String>> {
-    let named = given_name(name).map_err(|error| Refusal::bad_input(error.to_string().replace("--name", "name")))?;
+    let named = given_name(name).map_err(Refusal::bad_input)?;
     let Some(name) = named else { return Ok(None) };
     if !caller.is_operator {
         return Err(Refusal::forbidden("Only the operator can name a run. Open the link that the server printed."));

@@ -66,11 +66,14 @@ async fn a_chat_is_archived_survives_a_crash_and_can_be_deleted() {
     visitor.is_refused(409, &format!("POST /sessions/{closed}/messages"), json!({ "content": "More" }), "closed").await;
 
     assert_eq!(visitor.job(&closed, json!({ "kind": "replay" })).await["verdict"], "identical");
-    let mut events = visitor.listen("").await;
+    let (neighbour, mut events) = (server.visitor().await, visitor.listen("").await);
+    let busy = neighbour.open(Value::Null).await;
     visitor.expect(204, &format!("DELETE /sessions/{closed}/permanent"), Value::Null).await;
     events.messages_until(|event| *event == json!({ "type": "session.deleted", "sessionId": closed })).await;
     visitor.expect(404, &format!("GET /runs/{closed}/steps/0"), Value::Null).await;
-    assert_eq!(each(&project.json("list").await["runs"], "id"), json!([crashed]));
+    neighbour.drive(&busy, [json!({ "type": "reload" })]).await;
+    assert_eq!(neighbour.close(&busy).await["state"], "terminated");
+    assert_eq!(each(&project.json("list").await["runs"], "id"), json!([crashed, busy]));
     assert_eq!(Log::open(project.path("cache/results.db")).unwrap().runs().unwrap(), []);
 }
 
@@ -125,7 +128,7 @@ async fn the_person_answers_safety_checks_stops_the_agent_and_only_then_takes_ov
 }
 
 #[tokio::test]
-async fn two_hundred_listeners_hear_all_of_eight_sandboxes_though_one_stalls() {
+async fn two_hundred_listeners_hear_all_of_eight_sandboxes_though_one_reads_nothing() {
     const SANDBOXES: usize = 8;
     let model = ScriptedProvider::start(Provider::OpenAi, vec![Turn::say("Done."); SANDBOXES]).await.unwrap();
     let (project, site) = (Project::new(), Site::start().await);
@@ -160,4 +163,21 @@ async fn two_hundred_listeners_hear_all_of_eight_sandboxes_though_one_stalls() {
     for heard in heard.into_iter().chain([hear_all(&mut stalled).await]) {
         assert_eq!(heard, said);
     }
+}
+
+#[tokio::test]
+async fn a_model_cannot_open_local_files_or_the_browsers_own_pages() {
+    let (project, site) = (Project::new(), Site::start().await);
+    project.write("page.html", "Private");
+    let goto = |url: String| Turn::Calls(vec![json!({ "name": "navigate", "args": { "url": url } })]);
+    let file = format!("file://{}", project.path("page.html").display());
+    let script = [goto(file), goto("about:version".into()), Turn::say("Neither opens.")];
+    let model = ScriptedProvider::start(Provider::Gemini, script).await.unwrap();
+    let server = serve(&project, &site, &model).await;
+    let visitor = server.visitor().await;
+    let id = visitor.open(json!({ "url": "about:blank" })).await;
+    visitor.say(&id, "Look around.").await;
+    assert_eq!(visitor.session_in(&id, "ready").await["url"], "about:blank");
+    let chat = visitor.chat(&id).await;
+    assert_eq!(chat.iter().filter(|line| line.contains("URLs may not be opened")).count(), 2, "{chat:#?}");
 }

@@ -139,6 +139,10 @@ async fn a_public_server_keeps_sandboxes_and_checks_from_private_addresses() {
     let check = visitor.job(&id, json!({ "kind": "check", "baseUrl": private.host })).await;
     let compared = visitor.get(&format!("/compare/{id}/{}", text(&check["resultId"]))).await;
     assert!(text(&compared["steps"][0]["differences"][0]["summary"]).contains("is a private address"), "{compared}");
+    let forked = visitor.expect(201, &format!("POST /runs/{id}/fork"), json!({ "step": 0, "live": true })).await;
+    let fork = text(&forked["session"]["id"]);
+    visitor.drive(&fork, [json!({ "type": "goto", "url": private.host })]).await;
+    assert!(visitor.chat(&fork).await.last().unwrap().contains("is a private address"));
     // A start page of the caller's choice is not added to --allow-host, as the operator's is.
     let unlisted = format!("localhost:{port}");
     visitor.is_refused(403, "POST /sessions", json!({ "url": unlisted }), "not an allowed host").await;
