@@ -99,7 +99,8 @@ impl Library {
 
     /// A run as it was last read. It may have gone on since.
     pub fn at_hand(&self, caller: &Caller, id: &str) -> Option<Arc<OpenRun>> {
-        lock(&self.open).get(id).filter(|open| caller.may_see(&open.run.start.operator)).cloned()
+        let open = lock(&self.open).get(id).cloned()?;
+        (caller.may_see(&open.run.start.operator) && open.log.has(id).ok()?).then_some(open)
     }
 
     /// Removes a run and its results, which hold copies of its pages.

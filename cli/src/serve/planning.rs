@@ -28,11 +28,12 @@ use crate::{
 pub fn plan(app: &App, caller: &Caller, found: &Found, base_url: Option<&str>) -> Reply<Checking> {
     let (defaults, settings) = (app.defaults()?, &app.settings);
     let network = &defaults.args.network;
-    let is_trusted = caller.trusts(&found.log.start(&found.summary.id)?.operator);
+    let maker = caller.repeating(&found.log.start(&found.summary.id)?.operator);
+    let is_trusted = maker.is_operator;
     let mut options = CheckOptions {
         browser: defaults.browser(&defaults.url, is_trusted),
         results_log: app.library.cache.results_log()?,
-        operator: caller.signature(),
+        operator: maker.signature(),
         compare: CompareArgs::default().resolve(settings)?,
         variables: defaults.args.variables.plain(settings)?,
         ..check::site_options(&SiteArgs::default(), network, None, settings)?

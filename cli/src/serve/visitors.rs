@@ -100,6 +100,11 @@ impl Caller {
     pub fn trusts(&self, operator: &str) -> bool {
         self.is_operator && !operator.starts_with(SIGNATURE)
     }
+
+    /// The caller as the maker of a run that repeats another, which must not be trusted more than that one is.
+    pub fn repeating(&self, operator: &str) -> Self {
+        Self { visitor: self.visitor.clone(), is_operator: self.trusts(operator) }
+    }
 }
 
 impl<S: Sync> FromRequestParts<S> for Caller {

@@ -107,6 +107,11 @@ impl Log {
         self.locating(|| Ok(self.collect(id)?.1))
     }
 
+    /// Whether it holds the run with this whole id.
+    pub fn has(&self, id: &str) -> Result<bool> {
+        self.locating(|| Ok(self.query(|db| runs::key_of(db, id))?.is_some()))
+    }
+
     /// A run's first event, without reading or checking those far after it.
     pub fn start(&self, id: &str) -> Result<RunStart> {
         self.locating(|| {

@@ -63,7 +63,7 @@ impl Job {
         self.visitors_changes.send_replace(());
     }
 
-    fn is_over(&self) -> bool {
+    pub fn is_over(&self) -> bool {
         !matches!(lock(&self.view).state, JobState::Queued | JobState::Running)
     }
 

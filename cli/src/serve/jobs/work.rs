@@ -106,7 +106,13 @@ impl Work {
                 ensure_current(&baseline)?;
                 let (old, new) = (baseline.log.run(&baseline.summary.id)?, check.log.run(&check.summary.id)?);
                 let signing_key = crate::signing::signing_key(&app.settings)?;
-                let id = accept((&baseline.log, &old), (&check.log, &new), caller.signature(), signing_key).await?;
+                let id = accept(
+                    (&baseline.log, &old),
+                    (&check.log, &new),
+                    caller.repeating(&old.start.operator).signature(),
+                    signing_key,
+                )
+                .await?;
                 let id = id.context("the check passed, so its baseline stays as it is")?;
                 job.change(|job| job.result_id = Some(id));
                 Ok(Some(()))

@@ -192,6 +192,9 @@ async fn erase(State(app): State<Arc<App>>, caller: Caller, OwnSandbox(sandbox):
     blocking(move || {
         let visitor = &caller.visitor;
         let _alone = lock(&visitor.archiving);
+        if lock(&visitor.jobs).iter().any(|job| job.view().run_id == sandbox.id && !job.is_over()) {
+            return Err(Refusal::not_now("This run has a job under way. Cancel it, or wait for it."));
+        }
         app.library.remove(&caller, &sandbox.id)?;
         app.inspection.forget(&sandbox.id);
         lock(&visitor.jobs).retain(|job| job.view().run_id != sandbox.id);

@@ -113,7 +113,12 @@ impl Tab {
 
         let mut sandboxes = lock(&caller.visitor.sandboxes);
         let slot = take_slot(app, caller, &sandboxes)?;
-        let worker = Worker::new(app.clone(), caller.clone(), sandbox.clone(), slot);
+        let maker = if let Start::Fork(fork, _) = &self.start {
+            caller.repeating(&fork.parent.start.operator)
+        } else {
+            caller.clone()
+        };
+        let worker = Worker::new(app.clone(), maker, sandbox.clone(), slot);
         app.spawn_worker(async move || {
             let worked = Box::pin(self.run(&worker)).await;
             worker.finish(worked);

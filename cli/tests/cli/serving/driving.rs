@@ -158,12 +158,20 @@ async fn a_run_is_checked_accepted_and_forked() {
     assert_eq!(each(&children, "kind"), json!(["fork", "fork", "recording", "check"]));
     assert_eq!(visitor.get("/sessions").await["sessions"].as_array().unwrap().len(), 3);
 
-    // The operator's commands run neither for a visitor nor for a visitor's run.
-    server.operator().await.job(&accepted, json!({ "kind": "check" })).await;
+    // The operator's commands run neither for a visitor nor for a visitor's run, nor for a fork of one.
+    let operator = server.operator().await;
+    let fork = text(
+        &operator.expect(201, &format!("POST /runs/{accepted}/fork"), json!({ "step": 0 })).await["session"]["id"],
+    );
+    operator.session_in(&fork, "ready").await;
+    operator.close(&fork).await;
+    for run in [&accepted, &fork] {
+        operator.job(run, json!({ "kind": "check" })).await;
+    }
     assert!(!project.path("set-up").exists());
 
     let (rename, name) = (format!("POST /runs/{accepted}/name"), json!({ "name": "basket" }));
     visitor.is_refused(403, &rename, name.clone(), "Only the operator").await;
-    server.operator().await.expect(204, &rename, name).await;
+    operator.expect(204, &rename, name).await;
     assert_eq!(visitor.get("/sessions").await["sessions"][0]["title"], "basket");
 }

@@ -76,7 +76,9 @@ async fn a_run_is_found_and_shown_step_by_step() {
     assert_eq!(picture(&operator, &format!("{comparison}/highlight/1")).await.width, 200);
 
     project.run("rm refund").await.exits(0);
-    operator.is_refused(404, &format!("GET {run}"), Value::Null, "no such run").await;
+    for part in [String::new(), "/steps/1".into(), format!("/frames/{frame}")] {
+        operator.is_refused(404, &format!("GET {run}{part}"), Value::Null, "no such run").await;
+    }
     server.visitor().await.is_refused(403, "POST /sessions", Value::Null, "does not offer").await;
 }
 
