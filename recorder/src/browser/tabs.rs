@@ -342,8 +342,7 @@ impl Browser {
             },
         );
         self.tell(session, &cdp_page::SetInterceptFileChooserDialogParams::new(true));
-        self.tell(session, &animation::EnableParams::default());
-        self.tell(session, &animation::SetPlaybackRateParams::new(0.0));
+        self.stop_timeline(session);
 
         self.tabs.tabs_seen += 1;
         (self.tabs.awaits_tab, self.tabs.chosen) = (false, None);
@@ -374,6 +373,12 @@ impl Browser {
             self.pace.milestones += 1;
             self.notice(Notice::TabOpened);
         }
+    }
+
+    /// At a navigation each session on a tab sets the rate again, so all of them must ask for this.
+    pub(super) fn stop_timeline(&mut self, session: &str) {
+        self.tell(session, &animation::EnableParams::default());
+        self.tell(session, &animation::SetPlaybackRateParams::new(0.0));
     }
 
     /// A waiting worker still lacks much of its global scope, so the scripts go in at its first statement.

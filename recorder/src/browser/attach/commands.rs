@@ -164,15 +164,12 @@ impl Browser {
         Ok(())
     }
 
-    /// A run's points are its frames' pixels, so the scale stays 1.
+    /// A run's points are its frames' pixels, so the scale stays 1, and no page is zoomed out as on a phone.
     fn resize(&mut self, session: &str, mut parameters: Value) -> Value {
         let size = viewport(&parameters).unwrap_or(self.setup.viewport);
         self.tabs.open.iter_mut().filter(|tab| tab.session == session).for_each(|tab| tab.viewport = size);
-        let is_mobile = parameters["mobile"] == true;
         let fixed = [("width", json!(size.width)), ("height", json!(size.height)), ("deviceScaleFactor", json!(1))];
-        for (name, value) in
-            fixed.into_iter().chain([("mobile", json!(is_mobile)), ("dontSetVisibleSize", json!(false))])
-        {
+        for (name, value) in fixed.into_iter().chain([("mobile", json!(false)), ("dontSetVisibleSize", json!(false))]) {
             parameters[name] = value;
         }
         parameters

@@ -166,7 +166,9 @@ impl Relay {
         alerts.filter(|alerts| **alerts > 0).map(|alerts| *alerts -= 1).is_some()
     }
 
-    fn on_event(&mut self, session: &str, method: &str, parameters: &RawValue) {
+    /// Returns the session, if the event tells of a new one on a tab.
+    fn on_event(&mut self, session: &str, method: &str, parameters: &RawValue) -> Option<SessionId> {
+        let mut on_tab = None;
         let read = || cdp::parse::<Value>(parameters.get()).unwrap_or_default();
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         match method {
@@ -176,21 +178,22 @@ impl Relay {
                 let is_worker = kind.contains("work");
                 let attached = Attached { connection, parent: session.into(), target, is_worker, unanswered_alerts: 0 };
                 self.sessions.insert(text(&event["sessionId"]), attached);
+                on_tab = (kind == "page").then(|| text(&event["sessionId"]));
             }
             "Target.detachedFromTarget" => {
                 let gone = text(&read()["sessionId"]);
                 self.pending.retain(|_, pending| pending.session != gone);
-                if self.sessions.remove(&gone).is_none_or(|attached| attached.connection.is_none()) {
-                    return;
-                }
+                // The agent has been told already, if it had disowned the session.
+                self.sessions.remove(&gone)?.connection?;
             }
             "Page.javascriptDialogOpening" if read()["type"] == "alert" => {
                 self.sessions.entry(session.into()).or_default().unanswered_alerts += 1;
             }
-            "Page.javascriptDialogClosed" if self.sessions[session].unanswered_alerts > 0 => return,
+            "Page.javascriptDialogClosed" if self.sessions[session].unanswered_alerts > 0 => return None,
             _ => {}
         }
         self.emit(session, method, parameters);
+        on_tab
     }
 }
 
@@ -301,7 +304,9 @@ impl Browser {
         }
         let Some(parameters) = &message.result else { return Some(message) };
         if self.agent.relay.sessions.contains_key(&message.session_id) {
-            self.agent.relay.on_event(&message.session_id, &message.method, parameters);
+            if let Some(session) = self.agent.relay.on_event(&message.session_id, &message.method, parameters) {
+                self.stop_timeline(&session);
+            }
             return None;
         }
         self.agent.relay.stirs += u64::from(STIRS.contains(&message.method.as_str()));

@@ -195,6 +195,9 @@ impl Browser {
                 return Ok(None);
             }
         };
+        if given["mobile"] == true {
+            self.name_once("a phone's zoom, left out here");
+        }
         if request.method.starts_with("Target.") {
             tab = self.tabs.open.iter().find(|tab| given["targetId"] == tab.target).map(|tab| tab.number);
         }
