@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use reenact_recorder::{Decider, Decision, Result, Settle, Survey, Turn, browser::attach::is_setting};
 use reenact_store::{
     Blob, Log, Run, RunStep, RunWriter,
-    event::{Action, Answerer, Checking, Command, Event, Input, Masked, SafetyCheck, TaskEnd},
+    event::{Action, AnswerSource, Answerer, Checking, Command, Event, Input, Masked, Request, SafetyCheck, TaskEnd},
 };
 use url::Url;
 
@@ -17,7 +17,7 @@ use super::{
 use crate::{
     aim::Repeat,
     events,
-    live::{Moves, Typed},
+    live::{Moves, Typed, changes_state},
     replay::write_frame,
 };
 
@@ -88,6 +88,12 @@ impl CheckingDecider<'_> {
         {
             let origin = url.origin().ascii_serialization();
             return Some(format!("nobody has allowed a check to act on {origin}. Allow it with --allow-origin"));
+        }
+        let was_held_back = |request: &&Request| request.source == AnswerSource::Agent && changes_state(request);
+        if let Some(Request { method, url, .. }) =
+            step.requests().find(was_held_back).filter(|_| !self.options.recorded_api)
+        {
+            return Some(format!("it would send {method} {url}, which the agent kept from the site"));
         }
         let recorded_controls = &self.script.states[turn.last.index as usize].words[2];
         let live_controls = self.script.lens.text(crate::diff::Eye::Right, &page.controls);

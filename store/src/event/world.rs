@@ -51,6 +51,8 @@ pub enum AnswerSource {
     Scored,
     /// The log has no answer.
     Missing,
+    /// An attached agent answered or aborted it, so it never left.
+    Agent,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -211,7 +211,7 @@ pub struct Exchange {
     pub status: Option<u16>,
     pub failure: Option<String>,
     pub bytes: u64,
-    /// `live`, or how a replay matched it: `exact`, `normalised`, `scored` or `missing`.
+    /// `live`, `agent`, or how a replay matched it: `exact`, `normalised`, `scored` or `missing`.
     pub source: String,
 }
 

@@ -143,10 +143,21 @@ async fn contexts_tabs_dialogs_and_downloads_work_and_replay() {
 #[tokio::test]
 async fn the_agent_cannot_lift_the_policy_and_what_cannot_be_replayed_is_named_and_never_identical() {
     let stage = Stage::new("guards").await;
-    let named = "the agent's own request interception";
+    let named = "a request that the agent rewrote";
     stage.record(&format!("--allow-host {HOST}")).await.says(named).says("only --insecure grants");
     assert!(stage.site.requests().iter().all(|request| request.contains(HOST)), "{:?}", stage.site.requests());
     stage.project.run("replay run").await.exits(1).says(named);
+}
+
+#[tokio::test]
+async fn what_the_agent_answers_itself_replays_and_is_not_sent_by_a_check() {
+    let mut stage = Stage::new("routes").await;
+    stage.record("").await.never_says("not recorded");
+    assert!(last_text(&stage.project, "run").await.contains("dark"));
+    stage.project.run("check run --patience 1").await.exits(1).says("which the agent kept from the site");
+    assert!(stage.site.requests().iter().all(|request| request.starts_with("GET")), "{:?}", stage.site.requests());
+    stage.assert_replays().await;
+    stage.rerun("Bob").await.exits(1).says("the agent's recorded answer to");
 }
 
 #[tokio::test]

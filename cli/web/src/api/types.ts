@@ -66,7 +66,7 @@ export type Difference = { summary: string, details: Array<string>, };
 
 export type Exchange = { id: number, method: string, url: string, kind: string, status: number | null, failure: string | null, bytes: number,
 /**
- * `live`, or how a replay matched it: `exact`, `normalised`, `scored` or `missing`.
+ * `live`, `agent`, or how a replay matched it: `exact`, `normalised`, `scored` or `missing`.
  */
 source: string, };
 

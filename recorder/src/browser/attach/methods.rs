@@ -71,7 +71,7 @@ const TABLE: [(Treatment, &str); 9] = [
          Network.setBlockedURLs Network.setBypassServiceWorker Browser.grantPermissions Browser.resetPermissions \
          Browser.setPermission",
     ),
-    (Treatment::Unrepeatable, "Fetch.enable Page.printToPDF"),
+    (Treatment::Unrepeatable, "Page.printToPDF"),
     (
         Treatment::Refused,
         "Network.loadNetworkResource Page.crash Page.setWebLifecycleState Runtime.terminateExecution \

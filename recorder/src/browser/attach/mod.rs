@@ -9,6 +9,7 @@ mod downloads;
 mod effects;
 mod endpoint;
 mod gestures;
+mod interception;
 mod lockstep;
 mod methods;
 mod references;
@@ -83,6 +84,7 @@ pub(super) struct Agent {
     /// The sessions that repeat a log's commands, by tab.
     stand_ins: HashMap<Option<u32>, SessionId>,
     downloads: downloads::Downloads,
+    pub interception: interception::Interception,
     /// What has been named as beyond a replay.
     named: HashSet<String>,
 }

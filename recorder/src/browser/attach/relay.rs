@@ -251,7 +251,10 @@ impl Browser {
             (Treatment::Urgent, _) if is_local => {
                 relay.refuse(caller, "a request may only be sent on to an http(s) URL")
             }
-            (Treatment::Urgent, Some(session)) => drop(self.pass_on(&session, request)),
+            (Treatment::Urgent, Some(session)) => {
+                let request = self.take_over_answer(request);
+                self.pass_on(&session, request);
+            }
             _ => self.agent.queue.push_back(request),
         }
     }
@@ -304,6 +307,9 @@ impl Browser {
         }
         let Some(parameters) = &message.result else { return Some(message) };
         if self.agent.relay.sessions.contains_key(&message.session_id) {
+            if message.method == "Fetch.requestPaused" {
+                self.agent.interception.on_paused(&cdp::parse(parameters.get()).unwrap_or_default());
+            }
             if let Some(session) = self.agent.relay.on_event(&message.session_id, &message.method, parameters) {
                 self.stop_timeline(&session);
             }

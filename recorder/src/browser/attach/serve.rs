@@ -85,10 +85,7 @@ impl Browser {
                 self.wait_for_page(READ_PATIENCE, is_over).await?;
             }
             (method, Treatment::Unrepeatable) => {
-                self.name_once(&match method {
-                    "Fetch.enable" => "the agent's own request interception".into(),
-                    method => format!("the agent's command {method}"),
-                });
+                self.name_once(&format!("the agent's command {method}"));
                 self.pass_on(&session, request);
             }
             (_, Treatment::Housekeeping | Treatment::Urgent) => drop(self.pass_on(&session, request)),
@@ -294,7 +291,7 @@ impl Browser {
         command
     }
 
-    fn name_once(&mut self, feature: &str) {
+    pub(super) fn name_once(&mut self, feature: &str) {
         if self.agent.named.insert(feature.into()) {
             self.notice(Notice::Uncontrolled { feature: feature.into() });
         }

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use chromiumoxide::cdp::browser_protocol::{fetch, network::ErrorReason};
 use reenact_store::{
     Blob,
-    event::{Event, ExchangeId, Input, RequestKind, ResponseHead, header},
+    event::{AnswerSource, Event, ExchangeId, Input, RequestKind, ResponseHead, header},
 };
 
 use super::{Channel, intercept::content_type, loads::End};
@@ -129,7 +129,10 @@ impl Browser {
         else {
             return Ok(None);
         };
-        let is_live = self.world.sends(&exchange.request);
+        let is_live = self.world.sends(&exchange.request) && exchange.request.source != AnswerSource::Agent;
+        if !self.world.is_live() {
+            self.compare_answer(&exchange.request, &input);
+        }
         let mut logged = input.clone();
         if let (Input::Response { head, .. } | Input::StreamStart { head, .. }, Some(load), true) =
             (&mut logged, &load_id, is_live)

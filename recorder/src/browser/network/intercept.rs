@@ -122,7 +122,12 @@ impl Browser {
             self.tell(BROWSER, &fetch::FailRequestParams::new(fetch_id, ErrorReason::Aborted));
         } else {
             let exchange = self.open_exchange(paused);
-            if self.network.get(exchange).is_some_and(|open| self.world.sends(&open.request)) {
+            if let Some(open) = self.network.get_mut(exchange).filter(|open| self.world.sends(&open.request)) {
+                if let Some(answer) = self.agent.interception.take_answer(&open.request, exchange) {
+                    open.request.source = AnswerSource::Agent;
+                    self.network.arrivals.push_back(answer);
+                    return Ok(());
+                }
                 match self.refusal(&url) {
                     Some(reason) => self.network.arrivals.push_back(Input::Failure { exchange, reason }),
                     None => self.tell(

@@ -105,7 +105,7 @@ impl<'a> Script<'a> {
             // Code from a log is not written into a test, and a test that left it out could pass for no reason.
             _ => {
                 let gap = format!("Write step {} by hand: {}", step.index, phrase(step));
-                return self.line(format!("test.fixme(true, {});", string(&gap)));
+                return self.line(format!("throw new Error({});", string(&gap)));
             }
         };
         self.line(format!("await {call};"));
