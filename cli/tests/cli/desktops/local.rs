@@ -6,7 +6,7 @@ use reenact_recorder::model::Provider;
 use reenact_store::event::Action;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
-use super::{change_total, project, verdicts};
+use super::{TASK, change_total, project, verdicts};
 use crate::support::{
     Output, Project,
     process::{browser_exits, browser_processes, signal},
@@ -17,6 +17,8 @@ const RECORD: &str = "record --desktop local --desktop-share app --manual --name
 #[tokio::test]
 async fn a_task_across_two_programs_replays_goes_red_on_other_output_and_is_accepted() {
     let project = project();
+    // A local desktop sees for itself that the program is still starting.
+    project.write("task.txt", TASK.replace("wait 3", "screenshot"));
     project.run(RECORD).await.exits(0).says("open the desktop").says("reenact replay note --desktop-share app");
     project.run("replay note").await.exits(2).says("Name it with --desktop-share");
     for _ in 0..2 {
