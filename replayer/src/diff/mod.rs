@@ -59,7 +59,11 @@ pub fn diff(left: (&Log, &Run), right: (&Log, &Run), signals: Signals) -> Result
     let verdict = verdicts.max().map_or(Verdict::Failed, |worst| worst.max(best));
     let mut notes = comparison.notes;
     notes.extend(comparison.paused_at.map(|step| Note::PausedAt { step }));
-    let likely_causes = if verdict.passes() { Vec::new() } else { likely_causes([left.1, right.1]) };
+    let mut likely_causes = if verdict.passes() { Vec::new() } else { likely_causes([left.1, right.1]) };
+    // A live site is given the real secrets, and no stand-in.
+    if comparison.is_check && !right.1.start.settings.contains_key("recorded_api") {
+        likely_causes.retain(|cause| !matches!(cause, Cause::Scrubbed { .. }));
+    }
     Ok(Diff { verdict, left: left.1.start.id.clone(), right: right.1.start.id.clone(), steps, notes, likely_causes })
 }
 
