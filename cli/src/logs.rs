@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use reenact_store::{Fault, Log, RunSummary};
+use reenact_store::{Fault, Log, RunSummary, event::RunKind};
 
 use crate::{cache::Cache, settings::Settings, terminal::words::shell_word};
 
@@ -87,6 +87,15 @@ impl Logs {
             }
         }
         bail!("{wanted} does not hold exactly one run. Name one of `reenact list --log {wanted}`, with the same --log")
+    }
+
+    /// The latest check of `recording` in the log that `wanted` is the path of.
+    pub fn check_of(&self, recording: &Found, wanted: &str) -> Result<Option<Found>> {
+        let Some(log) = log_at(wanted)? else { return Ok(None) };
+        let is_its =
+            |run: &RunSummary| run.kind == RunKind::Check && run.parent.as_ref() == Some(&recording.summary.id);
+        let latest = log.runs()?.into_iter().filter(is_its).max_by_key(|run| run.started_unix_ms);
+        Ok(latest.map(|summary| Found { log, summary }))
     }
 
     fn named(&mut self, wanted: &str) -> Result<Found> {

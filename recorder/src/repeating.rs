@@ -41,6 +41,11 @@ pub trait Expected: Send + Sync + Debug {
         &[]
     }
 
+    /// Whether no step follows.
+    fn is_last(&self) -> bool {
+        false
+    }
+
     /// How long a quiet page is given to get there.
     fn patience(&self) -> Duration;
 

@@ -38,7 +38,8 @@ pub struct Args {
 pub fn run(args: Args, settings: &Settings) -> Result<Exit> {
     let signals = args.compare.resolve(settings)?;
     let mut logs = Logs::new(&args.log, settings)?;
-    let (left, right) = (logs.one(&args.left)?, logs.one(&args.right)?);
+    let left = logs.one(&args.left)?;
+    let right = logs.check_of(&left, &args.right)?.map_or_else(|| logs.one(&args.right), Ok)?;
     let outputs = args.files.create()?;
     let comparison = Comparison::between(&left, &right, signals, &logs.cache)?;
     let sides = if comparison.diff.left == left.summary.id { [args.left, args.right] } else { [args.right, args.left] };

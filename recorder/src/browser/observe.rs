@@ -74,14 +74,20 @@ impl Browser {
         self.notice(Notice::UncaughtError { message: shortened(without_stack) });
     }
 
-    pub(super) async fn observe(&mut self, expected: Option<&Frame>) -> Result<Observation> {
-        self.active_session()?;
+    /// The top document comes first.
+    pub(super) async fn read_documents(&mut self) -> Result<Vec<Reading>> {
         let documents = self.documents();
         let calls: Vec<_> = documents.iter().map(|realm| self.invoke(realm, "read", json!([]))).collect();
         let mut readings: Vec<Reading> = Vec::new();
         for (realm, call) in documents.iter().zip(calls) {
             readings.extend(self.returned(realm, call).await?);
         }
+        Ok(readings)
+    }
+
+    pub(super) async fn observe(&mut self, expected: Option<&Frame>) -> Result<Observation> {
+        self.active_session()?;
+        let readings = self.read_documents().await?;
         let delays_ms: Vec<_> = readings.iter().flat_map(|reading| &reading.timeouts_left).copied().collect();
         if !delays_ms.is_empty() {
             self.log.append(Event::Notice(Notice::TimeoutsLeft { delays_ms }));

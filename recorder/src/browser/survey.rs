@@ -4,7 +4,7 @@ use reenact_store::event::{Point, Target};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Browser, page::Reading};
+use super::Browser;
 use crate::{Control, Error, Part, Result, Survey};
 
 #[derive(Deserialize)]
@@ -47,9 +47,7 @@ impl Browser {
     /// Without selectors, the text and controls are those of an observation.
     pub(super) async fn read_apart(&mut self, ignored: &[String]) -> Result<Survey> {
         let mut survey = Survey::default();
-        for realm in self.documents() {
-            let call = self.invoke(&realm, "read", json!([]));
-            let reading: Reading = self.returned(&realm, call).await?.unwrap_or_default();
+        for reading in self.read_documents().await? {
             survey.add(&reading.text, &reading.controls);
             if survey.url.is_empty() {
                 survey.url = reading.url;

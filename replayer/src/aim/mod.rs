@@ -1,5 +1,6 @@
 //! Repeats an action on its recorded target, wherever that is now, or not at all.
 
+mod arrivals;
 mod choice;
 
 use std::{
@@ -7,8 +8,9 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub(crate) use arrivals::Arrivals;
 use async_trait::async_trait;
-use choice::Wanted;
+use choice::{BESIDE, Wanted};
 use reenact_recorder::{Aim, Computer, Control, Result, describe};
 use reenact_store::{
     RunStep, RunWriter,
@@ -38,6 +40,7 @@ pub(crate) struct Repeat {
     pub lead: Vec<Input>,
     /// How long a target that is not there is given to come.
     pub patience: Duration,
+    pub arrivals: Arc<Arrivals>,
     /// Why the action may not run at all.
     pub refusal: Option<String>,
     /// Without an attached agent's scripts, their effects are brought about on targets that must first be found.
@@ -61,10 +64,11 @@ impl Repeat {
         heals: bool,
     ) -> Self {
         let want = |target: Target| {
+            let varying = varying_words(&lens, Eye::Left, &target);
             let target = seen_through(&lens, Eye::Left, target);
             let line = format!("{} {}", target.role, serde_json::Value::from(target.name.as_str()));
             let namesakes = controls.lines().filter(|control| control.starts_with(&line)).count();
-            Wanted { target, namesakes, is_page_unchanged }
+            Wanted { target, varying, namesakes, is_page_unchanged }
         };
         let drag_end = step.before.iter().find_map(|entry| match &entry.event {
             Event::Checking(Checking::DragEnd(end)) if step.target.as_ref() != Some(end) => Some(want(end.clone())),
@@ -82,6 +86,7 @@ impl Repeat {
             is_offline: false,
             lead,
             patience,
+            arrivals: Arc::default(),
             refusal: None,
             lacks_scripts: false,
         }
@@ -100,9 +105,29 @@ impl Repeat {
         Ok(found.map(|target| seen_through(&self.lens, Eye::Right, target)))
     }
 
-    async fn like(&self, computer: &mut dyn Computer, wanted: &Wanted) -> Result<Vec<Control>> {
-        let seen = |found: Control| Control { target: seen_through(&self.lens, Eye::Right, found.target), ..found };
-        Ok(computer.elements_like(&wanted.target).await?.into_iter().map(seen).collect())
+    /// The element that is `wanted`, or why there is none.
+    async fn find(
+        &self,
+        computer: &mut dyn Computer,
+        wanted: &Wanted,
+        under: Option<&Target>,
+    ) -> Result<std::result::Result<Control, String>> {
+        let (mut like, mut twins, mut words) = (Vec::new(), Vec::new(), Vec::new());
+        for found in computer.elements_like(&wanted.target).await? {
+            let varying = varying_words(&self.lens, Eye::Right, &found.target);
+            let found = Control { target: seen_through(&self.lens, Eye::Right, found.target), ..found };
+            if !wanted.varying.is_empty() && wanted.is_twin(&found.target) {
+                twins.push(found);
+                words.push(varying);
+            } else {
+                like.push(found);
+            }
+        }
+        let fitting = self.arrivals.fitting(&wanted.varying, &words);
+        // That the page reads as it did says nothing of which twin is where.
+        let is_page_unchanged = wanted.is_page_unchanged && fitting.len() <= 1 && !fitting.contains(&false);
+        like.extend(twins.into_iter().zip(fitting).filter_map(|(twin, fits)| fits.then_some(twin)));
+        Ok(Wanted { is_page_unchanged, ..wanted.clone() }.choose(like, under))
     }
 
     async fn look(&self, computer: &mut dyn Computer) -> Result<Finding> {
@@ -135,7 +160,7 @@ impl Repeat {
         if under.as_ref().is_some_and(|under| wanted.is_plainly(under)) {
             return Ok(as_recorded);
         }
-        let found = match wanted.choose(self.like(computer, wanted).await?, under.as_ref()) {
+        let found = match self.find(computer, wanted, under.as_ref()).await? {
             Ok(found) => found,
             Err(cause) => return Ok(Finding::Lost(cause)),
         };
@@ -186,7 +211,7 @@ impl Repeat {
         if under.as_ref().is_some_and(|under| wanted.is_plainly(under)) {
             return Ok(Ok(action));
         }
-        let found = match wanted.choose(self.like(computer, wanted).await?, under.as_ref()) {
+        let found = match self.find(computer, wanted, under.as_ref()).await? {
             Ok(found) if under.as_ref() == Some(&found.target) => return Ok(Ok(action)),
             Ok(found) => found.target,
             Err(cause) => return Ok(Err(format!("the drag has nowhere to end: {cause}"))),
@@ -259,10 +284,18 @@ fn is_repeated_click(action: &Action, earlier: &[Action]) -> bool {
     matches!(action, Action::Click { .. }) && earlier.iter().any(|action| matches!(action, Action::Click { .. }))
 }
 
+fn varying_words(lens: &Lens, eye: Eye, target: &Target) -> Vec<String> {
+    let around = target.container.as_ref().map(|container| &container.name).or(target.attributes.get(BESIDE));
+    let texts = [&target.name].into_iter().chain(around).map(|text| lens.filled(eye, text));
+    texts.flat_map(|text| lens.ignore.varying(&text).map(str::to_owned).collect::<Vec<_>>()).collect()
+}
+
 fn seen_through(lens: &Lens, eye: Eye, mut target: Target) -> Target {
     let names = [&mut target.name].into_iter().chain(target.container.as_mut().map(|container| &mut container.name));
     names.for_each(|name| *name = lens.text(eye, name));
-    target.attributes.values_mut().for_each(|value| *value = lens.url(eye, value));
+    for (name, value) in &mut target.attributes {
+        *value = if name == BESIDE { lens.text(eye, value) } else { lens.url(eye, value) };
+    }
     target
 }
 

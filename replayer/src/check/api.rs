@@ -95,7 +95,7 @@ impl World for RecordedApi {
         if self.sends(request) {
             return Route::Live;
         }
-        let as_recorded = Request { url: self.moves.reversed().apply(&request.url), ..request.clone() };
+        let as_recorded = Request { url: self.moves.reversed(run).apply(&request.url), ..request.clone() };
         let route = self.recorded.route(&as_recorded, step);
         if let Route::Recorded { exchange, .. } = route {
             self.open.insert(exchange, (step, 0));

@@ -3,10 +3,15 @@
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use reenact_recorder::{Decider, Decision, Result, Settle, Survey, Turn, browser::attach::is_setting};
+use reenact_recorder::{
+    Decider, Decision, Result, Settle, Survey, Turn, browser::attach::is_setting, keys::parse_chord,
+};
 use reenact_store::{
     Blob, Log, Run, RunStep, RunWriter,
-    event::{Action, AnswerSource, Answerer, Checking, Command, Event, Input, Masked, Request, SafetyCheck, TaskEnd},
+    event::{
+        Action, AnswerSource, Answerer, Checking, Command, DialogKind, Event, Input, Masked, Notice, Request,
+        SafetyCheck, TaskEnd,
+    },
 };
 use url::Url;
 
@@ -16,6 +21,7 @@ use super::{
 };
 use crate::{
     aim::Repeat,
+    diff::Eye,
     events,
     live::{Moves, Typed, changes_state},
     replay::write_frame,
@@ -95,8 +101,16 @@ impl CheckingDecider<'_> {
         {
             return Some(format!("it would send {method} {url}, which the agent kept from the site"));
         }
+        let lens = &self.script.lens;
+        let asked_then = question(self.recording.steps[turn.last.index as usize].notices());
+        if let Some((then, asked)) = asked_then.zip(question(turn.last.notices.iter()))
+            && self.script.text(Eye::Left, then) != self.script.text(Eye::Right, asked)
+            && !dismisses(action)
+        {
+            return Some(format!("the page now asks {asked:?}, which the recording did not answer"));
+        }
         let recorded_controls = &self.script.states[turn.last.index as usize].words[2];
-        let live_controls = self.script.lens.text(crate::diff::Eye::Right, &page.controls);
+        let live_controls = lens.text(Eye::Right, &page.controls);
         if moves_focus(action) && !outline(recorded_controls).eq(outline(&live_controls)) {
             return Some("the typing moves from field to field, and the page has other controls now".into());
         }
@@ -146,6 +160,7 @@ impl Decider for CheckingDecider<'_> {
         write_frame(turn.last, self.options.frames_dir.as_deref())
             .map_err(|error| reenact_recorder::Error::Setup(error.to_string()))?;
         let page = self.take_stock(&turn).await?;
+        self.script.arrivals.note(&self.script.lens, Eye::Right, last, &page.text);
         self.has_diverged |= !self.script.shows(last, &page);
         let steps = events::finished_steps(self.recording);
         let has_failed = turn.last.failure.is_some() && steps[last].failure.is_none();
@@ -164,6 +179,7 @@ impl Decider for CheckingDecider<'_> {
         );
         (repeat.refusal, repeat.lead) = (refusal, self.lead(step)?);
         repeat.lacks_scripts = !self.options.allows_scripts;
+        repeat.arrivals = script.arrivals.clone();
         for entry in &step.before {
             match &entry.event {
                 // The target may have come with an answer, while the recording's decider was thinking.
@@ -197,6 +213,23 @@ pub(crate) async fn confirm_again(step: &RunStep, options: &CheckOptions, log: &
         }
     }
     None
+}
+
+/// That of the last dialog that waits for an answer.
+fn question<'a>(notices: impl Iterator<Item = &'a Notice>) -> Option<&'a str> {
+    let asked = notices.filter_map(|notice| match notice {
+        Notice::DialogOpened { kind, message } if *kind != DialogKind::Alert => Some(message.as_str()),
+        _ => None,
+    });
+    asked.last()
+}
+
+/// Whether an action says no to a dialog.
+fn dismisses(action: &Action) -> bool {
+    match action {
+        Action::KeyPress { keys } => parse_chord(keys).is_ok_and(|chord| chord.iter().any(|key| key.key == "Escape")),
+        _ => false,
+    }
 }
 
 /// Whether anything is typed after a Tab, which goes to whatever field comes next.

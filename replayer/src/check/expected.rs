@@ -15,6 +15,7 @@ use regex::Regex;
 
 use crate::{
     Result,
+    aim::Arrivals,
     diff::{Address, Eye, Lens, address, masked},
     events,
     live::{Typed, changes_state},
@@ -30,6 +31,7 @@ pub(super) struct Script {
     pub states: Vec<State>,
     /// The writes that the live page has made so far.
     pub sent: Mutex<HashSet<Address>>,
+    pub arrivals: Arc<Arrivals>,
     variables: Variables,
     has_codes: bool,
     /// The requests that outlived their step in the recording, such as long polls.
@@ -58,8 +60,8 @@ impl Script {
     /// `shown` is the recording or its reference.
     pub fn new(shown: (&Log, &Run), typed: &Typed, lens: Lens, variables: Variables) -> Result<Self> {
         let has_codes = typed.slots().iter().any(|slot| slot.kind == PlaceholderKind::OneTimeCode);
-        let (states, sent, unawaited) = Default::default();
-        let mut script = Self { lens: Arc::new(lens), states, sent, variables, has_codes, unawaited };
+        let (states, sent, arrivals, unawaited) = Default::default();
+        let mut script = Self { lens: Arc::new(lens), states, sent, arrivals, variables, has_codes, unawaited };
         for step in events::finished_steps(shown.1) {
             let Some(seen) = &step.observation else { continue };
             let [text, controls] = match masked(shown.1, step.index).and_then(|masked| masked.rest.clone()) {
@@ -72,6 +74,7 @@ impl Script {
             let ended: HashSet<_> = step.inputs().filter_map(|input| input.exchange()).chain(cancelled).collect();
             let outlived = step.requests().filter(|request| !ended.contains(&request.exchange));
             script.unawaited.extend(outlived.map(|request| address(request, Eye::Left, &script.lens)));
+            script.arrivals.note(&script.lens, Eye::Left, script.states.len(), &text);
             let timeouts_left = step.notices().find_map(|notice| match notice {
                 Notice::TimeoutsLeft { delays_ms } => Some(delays_ms.clone()),
                 _ => None,
@@ -107,7 +110,7 @@ impl Script {
     }
 
     /// A live page has the real secrets, where its log will have stand-ins.
-    fn text(&self, eye: Eye, text: &str) -> String {
+    pub fn text(&self, eye: Eye, text: &str) -> String {
         static CODE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b\d{6}\b|\{\{\w+\}\}").expect("it is valid"));
         let text = self.lens.text(eye, &self.variables.conceal(text));
         if self.has_codes { CODE.replace_all(&text, "…").into_owned() } else { text }
@@ -150,9 +153,13 @@ impl Expected for Expectation {
     }
 
     fn awaits(&self, request: &Request) -> bool {
-        let Script { lens, states, unawaited, .. } = &*self.script;
-        let is_drained = self.step + 1 == states.len() && changes_state(request);
+        let Script { lens, unawaited, .. } = &*self.script;
+        let is_drained = self.is_last() && changes_state(request);
         !lens.ignore.drops(&request.url) && (is_drained || !unawaited.contains(&address(request, Eye::Right, lens)))
+    }
+
+    fn is_last(&self) -> bool {
+        self.step + 1 == self.script.states.len()
     }
 
     fn timeouts_left(&self) -> &[u32] {

@@ -41,7 +41,7 @@ use crate::{
     Diff, Error, Ignore, RecordedWorld, ReplayOptions, Result, Signal, Signals, diff,
     diff::{Eye, IGNORE_SETTING, Lens, MOVES_SETTING},
     events,
-    live::{Site, Typed},
+    live::{HOMES_SETTING, Site, Typed},
     replay::{blocking, open_results, prepare_outputs, replay},
 };
 
@@ -189,6 +189,7 @@ pub(crate) fn run_start((log, run): &Logged, options: &CheckOptions, variables: 
         ("compare".to_owned(), options.compare.to_string()),
         ("log".to_owned(), std::path::absolute(log.path()).unwrap_or_default().display().to_string()),
         (MOVES_SETTING.to_owned(), json!(options.site.moves_for(run)).to_string()),
+        (HOMES_SETTING.to_owned(), json!(options.site.homes_after(run)).to_string()),
         (IGNORE_SETTING.to_owned(), json!(options.ignore.rules).to_string()),
     ]);
     let switches = [("no_heal", options.no_heal), ("recorded_api", options.recorded_api)];

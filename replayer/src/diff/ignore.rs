@@ -16,6 +16,9 @@ const TIME: &str =
     r"(?:\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?:\s?[ap]\.?m\b\.?|Z|[+-]\d\d:?\d\d)?|\d{1,2}\s?[ap]\.m\.|noon|midnight)";
 const ID: &str = "[0-9A-Za-z_-]{6,}";
 
+/// What a page shows in the place of a value that it has lost. That is never noise.
+const MISSING_VALUES: [&str; 6] = ["undefined", "null", "None", "NaN", "Infinity", "object"];
+
 /// A date, a time of day, both, or a time ago.
 pub(crate) fn date_pattern() -> String {
     let day = r"\d{1,2}(?:st|nd|rd|th)?";
@@ -95,6 +98,11 @@ impl Ignore {
         self.text.iter().fold(text.to_owned(), |text, (_, pattern)| blanked(pattern, &text).into_owned())
     }
 
+    /// The stretches of `text` that rules blank a part of.
+    pub(crate) fn varying<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str> {
+        self.text.iter().flat_map(move |(_, pattern)| pattern.find_iter(text)).map(|found| found.as_str())
+    }
+
     pub(crate) fn url(&self, url: &str) -> String {
         self.url.iter().fold(url.to_owned(), |url, (_, pattern)| blanked(pattern, &url).into_owned())
     }
@@ -131,7 +139,7 @@ fn blanked<'a>(pattern: &Regex, text: &'a str) -> Cow<'a, str> {
     pattern.replace_all(text, |found: &Captures| {
         let (mut kept, mut done) = (String::new(), found.get_match().start());
         for group in found.iter().skip(usize::from(found.len() > 1)).flatten() {
-            if group.start() >= done {
+            if group.start() >= done && !MISSING_VALUES.contains(&group.as_str()) {
                 kept.extend([&text[done..group.start()], BLANK]);
                 done = group.end();
             }
@@ -143,6 +151,13 @@ fn blanked<'a>(pattern: &Regex, text: &'a str) -> Cow<'a, str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_value_that_is_missing_is_not_ignored() {
+        let ignore = ignoring("reference is ({id})").unwrap();
+        assert_eq!(ignore.text("reference is kqzwxv"), "reference is …");
+        assert_eq!(ignore.text("reference is undefined"), "reference is undefined");
+    }
 
     fn ignoring(pattern: &str) -> Result<Ignore> {
         Ignore::new(&[IgnoreRule { text: Some(pattern.into()), ..IgnoreRule::default() }], "")

@@ -1,7 +1,7 @@
 //! Compares the requests of a check with its recording's, by method, path and status.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::LazyLock,
 };
 
@@ -17,11 +17,16 @@ use crate::{events, live::changes_state};
 /// A method and a URL without its query.
 pub(crate) type Address = (String, String);
 
+/// A write that follows its action by no more than this was debounced, and is as much the action's as any.
+const DEBOUNCE_MS: u64 = 700;
+
 pub(super) struct LiveTraffic {
     /// For each run, the requests of each step.
     calls: [HashMap<usize, Vec<Call>>; 2],
     /// For each run, the calls whose number and step depend on timing.
     recurring: [HashSet<(Address, Answer)>; 2],
+    /// The reads that ended alike in both runs, such as a poll, whatever it was told before the job was done.
+    concluded: HashSet<Address>,
 }
 
 #[derive(Clone)]
@@ -32,6 +37,7 @@ struct Call {
     answer: Answer,
     /// A read, or a write that a timer may have made.
     may_recur: bool,
+    is_read: bool,
     is_dropped: bool,
 }
 
@@ -41,7 +47,9 @@ impl LiveTraffic {
         let recurring = calls
             .each_ref()
             .map(|steps| steps.values().flatten().filter(|call| call.may_recur).map(Call::key).collect());
-        Self { calls, recurring }
+        let [left, right] = calls.each_ref().map(last_reads);
+        let concluded = left.into_iter().filter(|(address, answer)| right.get(address) == Some(answer));
+        Self { concluded: concluded.map(|(address, _)| address.clone()).collect(), calls, recurring }
     }
 
     pub fn compare(&self, step: usize) -> (Option<Difference>, Option<Note>) {
@@ -51,7 +59,8 @@ impl LiveTraffic {
         });
         let Unpaired { mut only_left, mut only_right } = Unpaired::of(left, right, Call::key);
         let counts = |call: &Call, other: usize| {
-            !(call.is_dropped || (call.may_recur && self.recurring[other].contains(&call.key())))
+            let is_interim = !call.answer.is_error() && self.concluded.contains(&call.address);
+            !(call.is_dropped || is_interim || (call.may_recur && self.recurring[other].contains(&call.key())))
         };
         only_left.retain(|call| counts(call, 1));
         only_right.retain(|call| counts(call, 0));
@@ -106,22 +115,43 @@ fn without_query(url: &str) -> &str {
     url.split(['?', '#']).next().unwrap_or_default()
 }
 
-fn calls(run: &Run, eye: Eye, lens: &Lens) -> HashMap<usize, Vec<Call>> {
-    let (mut timed, mut has_ticked) = (HashSet::<ExchangeId>::new(), None);
+fn last_reads(calls: &HashMap<usize, Vec<Call>>) -> HashMap<&Address, &Answer> {
+    let in_order: BTreeMap<_, _> = calls.iter().collect();
+    let reads = in_order.into_values().flatten().filter(|call| call.is_read && call.answer != Answer::Pending);
+    reads.map(|call| (&call.address, &call.answer)).collect()
+}
+
+/// The requests that a timer may have made, as opposed to an action.
+fn timed_requests(run: &Run) -> HashSet<ExchangeId> {
+    let (mut timed, mut step, mut passed_ms) = (HashSet::new(), 0, 0);
     for (place, event) in events::placed(run) {
-        let here = Some((place.step, place.after_action));
+        if std::mem::replace(&mut step, place.step) != place.step || !place.after_action {
+            passed_ms = 0;
+        }
         match event {
-            Event::Input(Input::Tick { .. }) => has_ticked = here,
-            Event::Request(request) if has_ticked == here || !place.after_action => timed.extend([request.exchange]),
+            Event::Input(Input::Tick { by_ms, .. }) => passed_ms += u64::from(*by_ms),
+            Event::Request(request) => {
+                // To send one of these twice does no more than to send it once.
+                let is_idempotent = ["PUT", "DELETE"].contains(&request.method.as_str());
+                if !place.after_action || passed_ms > if is_idempotent { 0 } else { DEBOUNCE_MS } {
+                    timed.insert(request.exchange);
+                }
+            }
             _ => {}
         }
     }
+    timed
+}
+
+fn calls(run: &Run, eye: Eye, lens: &Lens) -> HashMap<usize, Vec<Call>> {
+    let timed = timed_requests(run);
     let call = |sent: traffic::Sent| {
         let url = lens.filled(eye, &sent.request.url);
         Call {
             address: address(sent.request, eye, lens),
             path: without_query(&url).to_owned(),
             may_recur: !changes_state(sent.request) || timed.contains(&sent.request.exchange),
+            is_read: !changes_state(sent.request),
             is_dropped: sent.abandoned || lens.ignore.drops(&url),
             answer: match sent.answer {
                 Answer::Failure(reason) => Answer::Failure(lens.filled(eye, &reason)),

@@ -56,7 +56,12 @@ impl Fork {
         } else if at as usize >= steps {
             format!("has steps 0 to {}, so it cannot be forked at step {at}", steps - 1)
         } else {
-            let offline = CheckOptions { recorded_api: true, allows_scripts: true, ..CheckOptions::default() };
+            let offline = CheckOptions {
+                recorded_api: true,
+                allows_scripts: true,
+                site: crate::live::Site { stays: true, ..Default::default() },
+                ..CheckOptions::default()
+            };
             let repeater = Repeater::new((log.clone(), parent.clone()), offline)?;
             return Ok(Self { log, parent, at, repeater });
         };

@@ -4,5 +4,5 @@ mod origins;
 mod typed;
 
 pub use origins::{Exposure, Moves, Site};
-pub(crate) use origins::{changes_state, opening_url};
+pub(crate) use origins::{HOMES_SETTING, changes_state, opening_url};
 pub use typed::{PASSWORD_PREFIX, Slot, Typed};

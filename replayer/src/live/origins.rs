@@ -12,6 +12,9 @@ use url::{Position, Url};
 
 use crate::{Ignore, events};
 
+/// The setting under which a check logs [`Site::homes_after`], as JSON.
+pub(crate) const HOMES_SETTING: &str = "first_origins";
+
 #[derive(Debug, Clone, Default)]
 pub struct Site {
     /// Takes the place of the origin that a run starts on.
@@ -22,6 +25,8 @@ pub struct Site {
     pub allowed: Vec<Url>,
     /// As for `--allow-host`.
     pub allowed_hosts: Vec<String>,
+    /// Whether a run that was moved before stays where it was, as its recorded site is there.
+    pub stays: bool,
 }
 
 /// The origins of one run that are replaced, and by which.
@@ -37,12 +42,22 @@ pub struct Exposure {
 }
 
 impl Site {
+    /// A check that was accepted from elsewhere is moved as its first recording would be.
     pub fn moves_for(&self, run: &Run) -> Moves {
-        let start = opening_url(run).filter(|url| url.origin().is_tuple());
-        let mut moves: Vec<_> = start.zip(self.base_url.clone()).into_iter().chain(self.moves.clone()).collect();
-        let mut seen = BTreeSet::new();
-        moves.retain(|(from, to)| seen.insert(origin(from)) && from.origin() != to.origin());
-        Moves(moves.iter().map(|(from, to)| (origin(from), origin(to))).collect())
+        let homes = if self.stays { Moves::default() } else { homes(run) };
+        let start = opening_url(run).filter(|url| url.origin().is_tuple()).map(|url| origin(&url));
+        let starts = start.into_iter().flat_map(|start| [start.clone(), homes.of(&start)]);
+        let based = starts.filter_map(|start| Some((start, origin(self.base_url.as_ref()?))));
+        let named = Moves(self.moves.iter().map(|(from, to)| (origin(from), origin(to))).collect());
+        let returned = homes.0.iter().map(|(here, home)| (here.clone(), named.of(home)));
+        Moves::distinct(based.chain(named.0.clone()).chain(returned))
+    }
+
+    /// For a check of `run`, each origin that stands in for another with that of the first recording.
+    pub(crate) fn homes_after(&self, run: &Run) -> Moves {
+        let (homes, moves) = (homes(run), self.moves_for(run));
+        let moved = homes.0.iter().chain(&moves.0).map(|(from, _)| (moves.of(from), homes.of(from)));
+        Moves::distinct(moved)
     }
 
     /// The page that `run` starts on here.
@@ -80,6 +95,16 @@ impl Site {
 }
 
 impl Moves {
+    /// The first pair for an origin counts, even if it leaves that in its place.
+    fn distinct(pairs: impl Iterator<Item = (String, String)>) -> Self {
+        let mut seen = BTreeSet::new();
+        Self(pairs.filter(|(from, to)| seen.insert(from.clone()) && from != to).collect())
+    }
+
+    fn of(&self, origin: &str) -> String {
+        self.0.iter().find(|(from, _)| from == origin).map_or(origin, |(_, to)| to).to_owned()
+    }
+
     /// `url` on its new origin.
     pub fn apply(&self, url: &str) -> String {
         let moved = |parsed: Url| {
@@ -114,13 +139,20 @@ impl Moves {
         Self(self.0.iter().flat_map(|(from, to)| [(from.clone(), to.clone()), (socket(from), socket(to))]).collect())
     }
 
-    pub(crate) fn reversed(&self) -> Self {
-        Self(self.0.iter().map(|(from, to)| (to.clone(), from.clone())).collect())
+    /// Back to the origins that `run` itself was on.
+    pub(crate) fn reversed(&self, run: &Run) -> Self {
+        let homes = homes(run);
+        let own = self.0.iter().filter(|(from, _)| homes.0.iter().all(|(_, home)| home != from));
+        Self(own.map(|(from, to)| (to.clone(), from.clone())).collect())
     }
 }
 
 pub(crate) fn changes_state(request: &Request) -> bool {
     !["GET", "HEAD", "OPTIONS"].contains(&request.method.as_str())
+}
+
+fn homes(run: &Run) -> Moves {
+    run.start.settings.get(HOMES_SETTING).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
 }
 
 /// An attached agent starts on a blank page, and opens its site itself.

@@ -121,7 +121,8 @@ pub struct Target {
     pub name: String,
     pub tag: String,
     /// Those of `id`, `name`, `type`, `href`, `placeholder` and the test ids that the element has, as `landmark` the
-    /// header, footer, nav or aside that it is in, and as `frame` the root URL of its frame if the tab has another origin.
+    /// header, footer, nav or aside that it is in, as `frame` the root URL of its frame if the tab has another origin, and
+    /// as `beside` the other words on a button's line or in its small dialog.
     pub attributes: BTreeMap<String, String>,
     /// The row, card, form or dialog around it.
     pub container: Option<Container>,

@@ -14,6 +14,25 @@ use super::{SAVE, Team, origin};
 use crate::support::Output;
 
 #[tokio::test]
+async fn a_check_that_was_accepted_from_elsewhere_keeps_the_origins_of_its_recording() {
+    let (team, preview) = (Team::new().await, Desk::start(Release::editing(&[("18.00", "19.00")])).await);
+    team.record(SAVE, "/").await;
+    let on_preview = format!("check --base-url {}", origin(&preview));
+    team.project.run(&format!("{on_preview} --save ./saved.db")).await.exits(1);
+    team.project.run("diff .reenact/log.db saved.db").await.exits(1).says("+ Total 19.00");
+    team.project.run("accept --from saved.db").await.exits(0);
+    team.deploy(&[("18.00", "19.00")]);
+    preview.take_received();
+    team.project.run("check").await.exits(0);
+    assert!(preview.take_received().is_empty());
+
+    team.desk.take_received();
+    preview.deploy(Release::editing(&[("'/api/stock'", &format!("'{}api/stock'", team.desk.url))]));
+    team.project.run(&on_preview).await.exits(1);
+    assert!(team.desk.take_received().is_empty());
+}
+
+#[tokio::test]
 async fn a_moved_run_leaves_its_old_origins_alone_and_sends_headers_to_one() {
     let start = || Desk::start(Release::default());
     let (team, old_api, site, api) = (Team::new().await, start().await, start().await, start().await);

@@ -118,10 +118,33 @@ function containerOf(element, ownName) {
     const role = isMarkedUp ? roleOf(found) : 'card';
     const heading = found.querySelector('legend, h1, h2, h3, h4, h5, h6, [role=heading]');
     const isItem = isCard || role === 'row' || role === 'listitem';
-    const name = labelOf(found) || tidy(heading ? wordsIn(heading, heading) : isItem ? wordsIn(found, found) : '');
+    const isNamedByHeading = heading && !(isItem && sharesHeading(found, heading));
+    const name = labelOf(found) || tidy(isNamedByHeading ? wordsIn(heading, heading) : isItem ? wordsIn(found, found) : '');
     if (name && name !== ownName) return { role, name };
   }
   return null;
+}
+
+/** @param {Element} item @param {Element} heading */
+function sharesHeading(item, heading) {
+  const headings = item.parentElement?.getElementsByTagName(heading.localName) ?? [];
+  return [...headings].some((other) => !item.contains(other) && other.textContent === heading.textContent);
+}
+
+/** The few words that say what a button is for: those of its small dialog, or of the line that it is on. @param {Element} button @param {DOMRect} box */
+function wordsBeside(button, box) {
+  const own = (/** @type {Element} */ around) => {
+    const controls = [...around.querySelectorAll(CONTROL_SELECTOR)].map((control) => tidy(wordsIn(control, control)));
+    return tidy(controls.reduce((words, control) => words.replace(control, ''), tidy(wordsIn(around, around))));
+  };
+  const isShort = (/** @type {Element} */ around) => (around.textContent ?? '').replace(/\s+/g, ' ').length < MAX_NAME_LENGTH;
+  const dialog = closestComposed(button, 'dialog, [role=dialog], [role=alertdialog]');
+  if (dialog && isShort(dialog)) return own(dialog);
+  for (let around = parentOf(button); around && around.getBoundingClientRect().height < 2 * box.height; around = parentOf(around)) {
+    const words = isShort(around) && !around.matches('body, html') ? own(around) : undefined;
+    if (words !== '') return words;
+  }
+  return undefined;
 }
 
 /** Whether `around` is a card by its looks: its neighbour is built alike and has the same control. @param {Element} around @param {Element} element */
@@ -143,6 +166,7 @@ function factsOf(element, box = element.getBoundingClientRect()) {
   const landmark = closestComposed(element, 'header, footer, nav, aside');
   const isForeign = parent !== self && location.ancestorOrigins[location.ancestorOrigins.length - 1] !== origin;
   const present = STABLE_ATTRIBUTES.filter((attribute) => element.hasAttribute(attribute));
+  const beside = role === 'button' && wordsBeside(element, box);
   return {
     role,
     name,
@@ -150,6 +174,7 @@ function factsOf(element, box = element.getBoundingClientRect()) {
     attributes: {
       ...Object.fromEntries(present.map((attribute) => [attribute, tidy(element.getAttribute(attribute))])),
       ...(landmark && { landmark: landmark.localName }),
+      ...(beside && { beside }),
       ...(isForeign && { frame: `${origin}/` }),
     },
     container: containerOf(element, name),

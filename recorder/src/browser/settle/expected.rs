@@ -15,7 +15,14 @@ impl Browser {
     pub(in crate::browser) async fn settle_until(&mut self, action: &Action, expected: &dyn Expected) -> Result<()> {
         // A wait lets real time pass for the page.
         self.pace.hides_latency = !matches!(action, Action::Wait { .. });
-        let settled = self.await_state(action, expected).await;
+        let settled = async {
+            self.await_state(action, expected).await?;
+            if expected.is_last() && self.run_new_timeouts(expected).await? {
+                self.await_state(&Action::Screenshot, expected).await?;
+            }
+            Ok(())
+        }
+        .await;
         self.pace.hides_latency = false;
         settled
     }
@@ -46,6 +53,24 @@ impl Browser {
             self.settle_quietly(LOOK_EVERY_MS).await?;
         }
         if holds_timeouts { self.hold_timeouts(&[]).await } else { Ok(()) }
+    }
+
+    /// No later step would show what comes of the timeouts that the recording did not have. Returns whether there were any.
+    async fn run_new_timeouts(&mut self, expected: &dyn Expected) -> Result<bool> {
+        let is_new = |delay: &u32| {
+            u128::from(*delay) <= expected.patience().as_millis() && !expected.timeouts_left().contains(delay)
+        };
+        let readings = self.read_documents().await?;
+        let Some(longest) = readings.into_iter().flat_map(|reading| reading.timeouts_left).filter(is_new).max() else {
+            return Ok(false);
+        };
+        self.hold_timeouts(expected.timeouts_left()).await?;
+        let until = self.moment.now + u64::from(longest);
+        while self.moment.now < until && self.dialog.is_none() {
+            self.feed(Input::Tick { by_ms: LOOK_EVERY_MS, render: false }, Duration::ZERO).await?;
+            self.settle_quietly(0).await?;
+        }
+        self.hold_timeouts(&[]).await.map(|()| true)
     }
 
     async fn hold_timeouts(&mut self, delays_ms: &[u32]) -> Result<()> {
