@@ -136,7 +136,7 @@ impl Repeat {
             && scripted.effect.stands_alone()
             && wanted.target.bounds.width > 0
         {
-            return Ok(match wanted.choose(self.like(computer, wanted).await?, None) {
+            return Ok(match self.find(computer, wanted, None).await? {
                 Ok(found) => Finding::Ready(Action::Scripted(Box::new(Scripted {
                     target: Some(found.target),
                     ..*scripted.clone()

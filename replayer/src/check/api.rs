@@ -17,6 +17,7 @@ use crate::{
 pub(super) struct RecordedApi {
     recorded: RecordedWorld,
     moves: Moves,
+    returns: Moves,
     /// The answers to each recorded exchange that are still to come.
     answers: HashMap<ExchangeId, VecDeque<Answer>>,
     /// The exchanges that the page has opened, each with a step and how many messages it has sent there in that step.
@@ -57,7 +58,13 @@ impl RecordedApi {
                 _ => {}
             }
         }
-        Self { recorded, moves: moves.with_sockets(), answers, open: BTreeMap::new() }
+        Self {
+            recorded,
+            moves: moves.with_sockets(),
+            returns: moves.reversed(run).with_sockets(),
+            answers,
+            open: BTreeMap::new(),
+        }
     }
 
     /// With its body at hand, and its redirects and CORS headers on the new origins.
@@ -95,7 +102,7 @@ impl World for RecordedApi {
         if self.sends(request) {
             return Route::Live;
         }
-        let as_recorded = Request { url: self.moves.reversed(run).apply(&request.url), ..request.clone() };
+        let as_recorded = Request { url: self.returns.apply(&request.url), ..request.clone() };
         let route = self.recorded.route(&as_recorded, step);
         if let Route::Recorded { exchange, .. } = route {
             self.open.insert(exchange, (step, 0));

@@ -48,7 +48,7 @@ impl Site {
         let start = opening_url(run).filter(|url| url.origin().is_tuple()).map(|url| origin(&url));
         let starts = start.into_iter().flat_map(|start| [start.clone(), homes.of(&start)]);
         let based = starts.filter_map(|start| Some((start, origin(self.base_url.as_ref()?))));
-        let named = Moves(self.moves.iter().map(|(from, to)| (origin(from), origin(to))).collect());
+        let named = Moves::distinct(self.moves.iter().map(|(from, to)| (origin(from), origin(to))));
         let returned = homes.0.iter().map(|(here, home)| (here.clone(), named.of(home)));
         Moves::distinct(based.chain(named.0.clone()).chain(returned))
     }

@@ -21,7 +21,7 @@ impl SiteArgs {
             base_url: settings.get("base_url", self.base_url.as_deref(), values::origin)?,
             allowed: settings.list("allow_origin", &self.allow_origin, values::origin)?,
             allowed_hosts,
-            moves: Vec::new(),
+            ..Site::default()
         };
         for (from, table) in &settings.tables().origins {
             let (from, to) = (origin_in_file(from)?, origin_in_file(table.to.as_ref().unwrap_or(from))?);

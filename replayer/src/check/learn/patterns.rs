@@ -53,14 +53,17 @@ pub(super) fn on_another_day(line: &str, today: Date) -> Option<String> {
 
 /// In whatever order the day, the month and the year come.
 fn spells(date: &str, day: Date) -> bool {
-    let is_named = date.to_lowercase().contains(&day.strftime("%b").to_string().to_lowercase());
-    let mut wanted = vec![day.year(), day.day().into()];
-    wanted.extend((!is_named).then_some(i16::from(day.month())));
-    let numbers = date.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse::<i16>().ok());
-    let mut found: Vec<_> = numbers.take(wanted.len()).collect();
-    wanted.sort_unstable();
-    found.sort_unstable();
-    found == wanted
+    let begins_with = |text: &str, wanted: &[i16]| {
+        let numbers = text.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse::<i16>().ok());
+        let (mut found, mut wanted) = (Vec::from_iter(numbers.take(wanted.len())), wanted.to_vec());
+        found.sort_unstable();
+        wanted.sort_unstable();
+        found == wanted
+    };
+    if date.to_lowercase().contains(&day.strftime("%b").to_string().to_lowercase()) {
+        return begins_with(date, &[day.year(), day.day().into()]);
+    }
+    date.split(' ').any(|word| begins_with(word, &[day.year(), day.month().into(), day.day().into()]))
 }
 
 fn tokens(line: &str) -> Vec<Token<'_>> {
