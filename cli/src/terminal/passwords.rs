@@ -1,6 +1,8 @@
 //! Keeps passwords off the screen while a run is live. The log has its own scrubbing, which can look back.
 
 const MASK: &str = "••••";
+/// Anything shorter is a keystroke of a password, which masking the word "a" would give away.
+const MIN_CHARS: usize = 3;
 /// Words that follow "password" in a sentence without being one.
 const ORDINARY: &str = "a again and as at below box but by field for form from if in input into link of on or page \
     please reset so that the then to too using via when which with";
@@ -11,7 +13,7 @@ pub struct Passwords(Vec<String>);
 impl Passwords {
     pub fn add(&mut self, password: &str) {
         let password = password.trim();
-        if !password.is_empty() {
+        if password.chars().count() >= MIN_CHARS {
             self.0.push(password.to_owned());
             self.0.sort_by_key(|password| std::cmp::Reverse(password.len()));
         }
@@ -58,6 +60,13 @@ mod tests {
         for task in ["Sign in with password admin.", "The Password is \"admin\", go on", "user=a password=admin"] {
             assert_eq!(masked(task, "I type admin, as administrator"), "I type ••••, as administrator", "{task}");
         }
+    }
+
+    #[test]
+    fn a_password_that_is_typed_key_by_key_hides_no_word() {
+        let mut passwords = Passwords::default();
+        ["a", "in", "1"].into_iter().for_each(|piece| passwords.add(piece));
+        assert_eq!(passwords.mask("type a password in row 1"), "type a password in row 1");
     }
 
     #[test]
