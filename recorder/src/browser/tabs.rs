@@ -255,10 +255,16 @@ impl Browser {
     /// A tab that was opened only for a download has nothing to show, and a browser with a window closes it too.
     pub(super) fn close_if_blank(&mut self, frame: &str) {
         self.tabs.local_navigations.remove(frame);
-        if let Some(tab) = self.tabs.open.iter_mut().skip(1).find(|tab| tab.target == frame && !tab.has_navigated) {
-            tab.is_closing = true;
-            self.tell(BROWSER, &target::CloseTargetParams::new(frame.to_owned()));
-        }
+        self.close_later_tab(|tab| tab.target == frame && !tab.has_navigated);
+    }
+
+    /// Returns whether there was such a tab. The first is never closed.
+    pub(super) fn close_later_tab(&mut self, is_wanted: impl Fn(&Tab) -> bool) -> bool {
+        let Some(tab) = self.tabs.open.iter_mut().skip(1).find(|tab| is_wanted(tab)) else { return false };
+        tab.is_closing = true;
+        let closing = target::CloseTargetParams::new(tab.target.clone());
+        self.tell(BROWSER, &closing);
+        true
     }
 
     pub(super) fn is_active_tab_navigating(&self) -> bool {

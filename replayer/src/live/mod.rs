@@ -5,4 +5,5 @@ mod typed;
 
 pub use origins::{Exposure, Moves, Site};
 pub(crate) use origins::{HOMES_SETTING, changes_state, opening_url};
+pub(crate) use typed::is_backspace;
 pub use typed::{PASSWORD_PREFIX, Slot, Typed};

@@ -126,7 +126,7 @@ fn text_of(step: &RunStep) -> Option<&str> {
     }
 }
 
-fn is_backspace(step: &RunStep) -> bool {
+pub(crate) fn is_backspace(step: &RunStep) -> bool {
     matches!(&step.action, Action::KeyPress { keys } if keys.concat().eq_ignore_ascii_case("backspace"))
 }
 

@@ -6,12 +6,18 @@ use crate::export;
 
 /// The test for a run of one action on `target`, on a page with this text and these controls.
 fn playwright(text: &str, controls: &str, action: Action, target: Target) -> String {
-    let mut steps = steps(2);
+    playwright_of(text, controls, &[action], &target)
+}
+
+fn playwright_of(text: &str, controls: &str, actions: &[Action], target: &Target) -> String {
+    let mut steps = steps(actions.len() + 1);
     for step in &mut steps {
         (step.page().text, step.page().controls) = (Blob::new(text.to_owned()), Blob::new(controls.to_owned()));
     }
     let Logged { log, mut run, folder: _folder } = Logged::recording(steps);
-    (run.steps[1].action, run.steps[1].target) = (action, Some(target));
+    for (step, action) in run.steps[1..].iter_mut().zip(actions) {
+        (step.action, step.target) = (action.clone(), Some(target.clone()));
+    }
     let mut source = Vec::new();
     export::playwright::write(&log, &run, &mut source).unwrap();
     String::from_utf8(source).unwrap()
@@ -42,6 +48,15 @@ fn typed_text_stays_text_and_a_password_comes_from_the_environment() {
     let source = typing("standin\tnext", Target { is_password: true, ..field });
     assert!(source.contains("(secret('PASSWORD'))") && source.contains("function secret("), "{source}");
     assert!(source.contains("keyboard.type('next')") && !source.contains("standin"), "{source}");
+}
+
+#[test]
+fn a_password_with_a_mended_slip_is_one_variable() {
+    let field = Target { tag: "input".into(), is_password: true, ..Target::default() };
+    let typing = |text: &str| Action::Type { text: text.into() };
+    let keys = [typing("q"), typing("x"), Action::KeyPress { keys: vec!["Backspace".into()] }, typing("z")];
+    let source = playwright_of("", "", &keys, &field);
+    assert!(source.matches("secret('PASSWORD").count() == 1 && !source.contains("Backspace"), "{source}");
 }
 
 #[test]

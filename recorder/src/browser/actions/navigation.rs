@@ -103,6 +103,10 @@ impl Browser {
             .and_then(|index| entries.get(index))
             .filter(|entry| entry.url != "about:blank");
         let Some(entry) = wanted else {
+            // There is no tab strip, so this is the only way out of a tab that a link opened.
+            if by < 0 && self.close_later_tab(|tab| tab.session == session) {
+                return Ok(None);
+            }
             return Ok(Some(format!("there is no {} page", if by < 0 { "previous" } else { "next" })));
         };
         self.tell(&session, &cdp_page::NavigateToHistoryEntryParams::new(entry.id));

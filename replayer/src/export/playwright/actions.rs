@@ -10,7 +10,7 @@ use super::{
     Script,
     source::{options, string},
 };
-use crate::{diff::phrase, typed_secrets::typed_text};
+use crate::{diff::phrase, live::is_backspace, typed_secrets::typed_text};
 
 /// The mouse waits for nothing, so before it is used by position the page gets this long to come to rest.
 const REST_MS: u32 = 500;
@@ -18,6 +18,10 @@ const DRAG_STEPS: u32 = 5;
 
 impl<'a> Script<'a> {
     pub(super) fn act(&mut self, step: &'a RunStep, next: Option<&RunStep>) {
+        // The variable holds the password as it was once its slips were mended.
+        if self.state.filled_password.is_some() && is_backspace(step) {
+            return;
+        }
         let target = step.target.as_ref();
         let secrets = self.secrets.in_step(step);
         if secrets.is_empty() && !matches!(step.action, Action::Screenshot | Action::Wait { .. }) {
@@ -27,7 +31,7 @@ impl<'a> Script<'a> {
             Action::Type { .. } => self.type_text(step),
             Action::KeyPress { .. } if !secrets.is_empty() => self.type_text(step),
             Action::Screenshot => {}
-            Action::Back | Action::Click { button: Button::Back, .. } => self.line("await page.goBack();"),
+            Action::Back | Action::Click { button: Button::Back, .. } => self.go_back(step),
             Action::Forward | Action::Click { button: Button::Forward, .. } => self.line("await page.goForward();"),
             Action::Reload => self.line("await page.reload();"),
             Action::Scripted(scripted) => self.bring_about(&scripted.effect, step),
@@ -58,7 +62,7 @@ impl<'a> Script<'a> {
             }),
             Action::KeyPress { keys } => match key_names(keys).join("+").as_str() {
                 // A page's input events never reach the browser's own shortcuts.
-                "Alt+ArrowLeft" | "ControlOrMeta+[" => self.line("await page.goBack();"),
+                "Alt+ArrowLeft" | "ControlOrMeta+[" => self.go_back(step),
                 "Alt+ArrowRight" | "ControlOrMeta+]" => self.line("await page.goForward();"),
                 "F5" | "ControlOrMeta+F5" | "ControlOrMeta+r" => self.line("await page.reload();"),
                 chord => self.keyboard("press", chord),
@@ -72,6 +76,12 @@ impl<'a> Script<'a> {
                 self.line(format!("await page.goto({});", string(path.unwrap_or(url))));
             }
         }
+    }
+
+    /// From a new tab's first page, that closes the tab.
+    fn go_back(&mut self, step: &RunStep) {
+        let closes = step.notices().any(|notice| matches!(notice, Notice::TabClosed));
+        self.line(if closes { "await page.close();" } else { "await page.goBack();" });
     }
 
     fn bring_about(&mut self, effect: &Effect, step: &RunStep) {
