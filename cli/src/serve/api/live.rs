@@ -120,6 +120,8 @@ pub struct Message {
     pub content: String,
     /// The step that an action or its failure belongs to.
     pub step: Option<u32>,
+    /// It goes on with the typing or scrolling of the message before it, and tells of both.
+    pub continues: bool,
     pub created_at: i64,
 }
 
@@ -228,6 +230,14 @@ pub struct Page {
     pub title: String,
     /// An action is being performed.
     pub busy: bool,
-    /// What a dialog asks. It is not in the frame, and holds the page until Enter or Escape.
-    pub dialog: Option<String>,
+    pub dialog: Option<PageDialog>,
+}
+
+/// It is not in the frame, and holds the page until Enter or Escape.
+#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct PageDialog {
+    pub question: String,
+    /// Whether text that is typed before Enter is the answer.
+    pub takes_text: bool,
 }

@@ -6,6 +6,7 @@ use reenact_store::{
     event::{Action, Answerer, Entry, Event, Notice, Outcome, RunEnd, RunKind, RunStart, Target, TaskEnd},
 };
 
+use super::input::merge;
 use crate::serve::{
     api::{AgentChoice, Message, MessageKind, Role, Session, SessionState},
     library::SANDBOX_SETTING,
@@ -26,9 +27,17 @@ pub struct Chat {
     is_in_task: bool,
     /// Typing is told once it is over, as only then is it known whether it held a secret.
     typing: Option<(Action, Option<Target>)>,
+    gesture: Option<Gesture>,
     notices_in_step: usize,
     idle_ms: Option<i64>,
     active_unix_ms: i64,
+}
+
+/// What a person did in the last message's step, and in those before it that it continues.
+struct Gesture {
+    action: Action,
+    field: Option<String>,
+    continues: bool,
 }
 
 type Line = (Role, MessageKind, String);
@@ -72,7 +81,9 @@ impl Chat {
     }
 
     fn add(&mut self, id: u64, created_at: i64, step: Option<u32>, (role, kind, content): Line) {
-        self.messages.push(Message { id, session_id: self.session.id.clone(), role, kind, content, step, created_at });
+        self.gesture.take_if(|_| (role, kind) != (Role::User, MessageKind::Action));
+        let (session_id, continues) = (self.session.id.clone(), self.gesture.as_ref().is_some_and(|it| it.continues));
+        self.messages.push(Message { id, session_id, role, kind, content, step, continues, created_at });
     }
 
     fn line(&mut self, entry: &Entry) -> Option<Line> {
@@ -141,12 +152,20 @@ impl Chat {
         (Role::User, MessageKind::Text, task.to_owned())
     }
 
-    fn action(&self, action: &Action, target: Option<&Target>) -> Line {
-        (
-            if self.is_in_task { Role::Assistant } else { Role::User },
-            MessageKind::Action,
-            describe::action(action, target),
-        )
+    /// A person's every keystroke and turn of the wheel can be a step, but a word or a swipe is one thing to read.
+    fn action(&mut self, action: &Action, target: Option<&Target>) -> Line {
+        if self.is_in_task {
+            return (Role::Assistant, MessageKind::Action, describe::action(action, target));
+        }
+        let field = target.map(describe::target);
+        let so_far = self.gesture.take().filter(|last| match (&last.action, action) {
+            (Action::Type { .. }, Action::Type { .. }) => last.field == field,
+            (Action::Scroll { dy, .. }, Action::Scroll { dy: more, .. }) => dy.signum() == more.signum(),
+            _ => false,
+        });
+        let whole = so_far.and_then(|mut last| merge(&mut last.action, action).then_some(last.action));
+        let gesture = Gesture { continues: whole.is_some(), action: whole.unwrap_or_else(|| action.clone()), field };
+        (Role::User, MessageKind::Action, describe::action(&self.gesture.insert(gesture).action, target))
     }
 
     fn notice(&mut self, notice: &Notice) -> Option<Line> {
@@ -210,4 +229,35 @@ fn status(text: impl ToString) -> Line {
 
 fn problem(text: impl ToString) -> Line {
     (Role::System, MessageKind::Error, text.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use reenact_store::event::Point;
+
+    use super::*;
+
+    #[test]
+    fn a_word_or_a_swipe_by_hand_ends_as_one_message() {
+        let typing = |text: &str| Action::Type { text: text.into() };
+        let scroll = |dy| Action::Scroll { at: Point { x: 1, y: 2 }, dx: 0, dy, modifiers: Vec::new() };
+        let mut chat = Chat::default();
+        let actions = [typing("A"), typing("da"), scroll(10), scroll(20), scroll(-5), typing("!")];
+        for (step, action) in (1..).zip(actions) {
+            let outcome = Event::Outcome(Outcome { step, failure: None, observation: None });
+            for event in [Event::Action { step, action, target: None }, outcome] {
+                chat.take(&Entry { seq: 0, unix_ms: 0, event });
+            }
+        }
+        let told = chat.messages.iter().map(|message| (message.content.as_str(), message.continues));
+        let expected = [
+            ("type \"A\"", false),
+            ("type \"Ada\"", true),
+            ("scroll down 10 at (1, 2)", false),
+            ("scroll down 30 at (1, 2)", true),
+            ("scroll up 5 at (1, 2)", false),
+            ("type \"!\"", false),
+        ];
+        assert_eq!(Vec::from_iter(told), expected);
+    }
 }

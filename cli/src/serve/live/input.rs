@@ -54,7 +54,7 @@ impl Inputs {
 }
 
 /// Makes `last` stand for both, if one action can.
-fn merge(last: &mut Action, next: &Action) -> bool {
+pub fn merge(last: &mut Action, next: &Action) -> bool {
     let is_near = |a: &Point, b: &Point| a.x.abs_diff(b.x).max(a.y.abs_diff(b.y)) <= CLICK_SLACK_PIXELS;
     match (&mut *last, next) {
         (Action::Type { text }, Action::Type { text: more }) if text.len() + more.len() <= MAX_TEXT_CHARS => {

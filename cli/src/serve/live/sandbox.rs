@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use super::{chat::Chat, input::Inputs};
 use crate::{
     serve::{
-        api::{Approval, Message, Page, Session, SessionState},
+        api::{Approval, Message, Page, PageDialog, Session, SessionState},
         lock,
         refusal::{Refusal, Reply},
     },
@@ -299,8 +299,8 @@ impl Screen {
                 }
             }
             Event::Notice(Notice::DialogOpened { kind, message }) if *kind != DialogKind::Alert => {
-                let is_leaving = *kind == DialogKind::BeforeUnload;
-                self.page.dialog = Some(if is_leaving { "Leave this page?".into() } else { message.clone() });
+                let question = if *kind == DialogKind::BeforeUnload { "Leave this page?" } else { message }.into();
+                self.page.dialog = Some(PageDialog { question, takes_text: *kind == DialogKind::Prompt });
             }
             Event::Notice(Notice::DialogAnswered { .. }) => self.page.dialog = None,
             _ => return false,

@@ -259,10 +259,11 @@ impl Socket {
             .await
     }
 
-    /// The next text message that has this field.
+    /// The next text message that has this field, which may be a path.
     pub async fn told(&mut self, field: &str) -> String {
         self.next(|message| {
-            Some(serde_json::from_slice::<Value>(&message.into_data()).ok()?[field].as_str()?.to_owned())
+            let told: Value = serde_json::from_slice(&message.into_data()).ok()?;
+            Some(told.pointer(&format!("/{field}"))?.as_str()?.to_owned())
         })
         .await
     }

@@ -100,7 +100,7 @@ async fn every_kind_of_input_reaches_a_page_that_moves_by_itself_and_replays() {
         typing("?"),
     ];
     visitor.drive(&id, inputs).await;
-    assert_eq!(screen.told("dialog").await, "Sure?");
+    assert_eq!(screen.told("dialog/question").await, "Sure?");
     visitor.drive(&id, [json!({ "type": "key_press", "keys": ["Enter"] })]).await;
     screen.send(json!({ "type": "hover" })).await;
     assert!(screen.told("message").await.contains("not understood"));

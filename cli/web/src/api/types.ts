@@ -131,7 +131,11 @@ id: number, sessionId: string, role: Role, kind: MessageKind, content: string,
 /**
  * The step that an action or its failure belongs to.
  */
-step: number | null, createdAt: number, };
+step: number | null,
+/**
+ * It goes on with the typing or scrolling of the message before it, and tells of both.
+ */
+continues: boolean, createdAt: number, };
 
 export type MessageKind = "text" | "reasoning" | "action" | "status" | "error";
 
@@ -176,11 +180,16 @@ export type Page = { url: string, title: string,
 /**
  * An action is being performed.
  */
-busy: boolean,
+busy: boolean, dialog: PageDialog | null, };
+
 /**
- * What a dialog asks. It is not in the frame, and holds the page until Enter or Escape.
+ * It is not in the frame, and holds the page until Enter or Escape.
  */
-dialog: string | null, };
+export type PageDialog = { question: string,
+/**
+ * Whether text that is typed before Enter is the answer.
+ */
+takesText: boolean, };
 
 export type Pair = { left: number | null, right: number | null, action: string, pageDiffers: boolean, };
 

@@ -28,7 +28,8 @@ export function ComparePage({ left, right, step }: { left: string; right: string
 function Compared({ comparison, base, step }: { comparison: Comparison; base: string; step?: string }) {
   const pairs = useMemo(() => pairsOf(comparison), [comparison]);
   const first = pairs.findIndex(differs);
-  const cursor = useCursor(base, step, pairs.length - 1, first);
+  const firstExcused = pairs.findIndex(({ verdict }) => verdict === 'equivalent');
+  const cursor = useCursor(base, step, pairs.length - 1, first < 0 ? firstExcused : first);
   const next = pairs.findIndex((pair, index) => index > cursor.at && differs(pair));
   const pair: Pair | undefined = pairs[cursor.at];
   return (

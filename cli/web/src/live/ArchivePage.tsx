@@ -32,6 +32,7 @@ export function ArchivePage() {
               <span className="grow">
                 <span className="row">
                   <strong className="clip">{session.title}</strong>
+                  {session.parent && <span className="badge">fork</span>}
                   {session.state === 'error' && <span className="badge bad">error</span>}
                 </span>
                 <span className="faint">

@@ -16,7 +16,7 @@ export function SessionTab({ session, isCurrent }: { session: Session; isCurrent
       <Link href={sessionPath(session.id)} aria-current={isCurrent ? 'page' : undefined} title={session.title}>
         <span className={`dot ${state.tone} ${state.isBusy ? 'busy' : ''}`} />
         <span className="clip">{session.title}</span>
-        <small className="clip faint">{state.label}</small>
+        <small className="clip faint">{session.parent ? `Fork · ${state.label}` : state.label}</small>
       </Link>
       {!session.archived && <IconButton icon={X} label={`Close ${session.title}`} onClick={() => setClosing(true)} />}
       {isClosing && (

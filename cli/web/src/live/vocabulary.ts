@@ -1,5 +1,5 @@
 import { Cloud, Globe, type LucideIcon, Monitor } from 'lucide-react';
-import type { SandboxKind, SessionState } from '../api/types';
+import type { SandboxKind, Session, SessionState } from '../api/types';
 
 export const KINDS: Record<SandboxKind, { label: string; detail: string; icon: LucideIcon }> = {
   browser: { label: 'Browser', detail: 'A fresh Chromium', icon: Globe },
@@ -15,3 +15,6 @@ export const STATES: Record<SessionState, { label: string; tone: string; isBusy?
   terminated: { label: 'Archived', tone: 'skipped' },
   error: { label: 'Error', tone: 'bad' },
 };
+
+/** A page that does not open is a step too. */
+export const didStart = ({ steps, error }: Session) => steps > (error ? 1 : 0);

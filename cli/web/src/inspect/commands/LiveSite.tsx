@@ -11,6 +11,12 @@ type Plan = SWRResponse<CheckPlan, Error>;
 
 const fieldOf = (secret: string) => `secret:${secret}`;
 
+/** A password's variable is named after its field. */
+function labelOf(secret: string) {
+  const field = /^REENACT_SECRET_(.+)/.exec(secret)?.[1]?.toLowerCase();
+  return field === 'password' ? 'Password' : field ? `Password for the field “${field}”` : secret;
+}
+
 export const usePlan = (runId: string, isWanted = true): Plan => useSWR(isWanted ? `${runApi(runId)}/check-plan` : null);
 
 export const secretsIn = (form: FormData, { data }: Plan) =>
@@ -35,7 +41,7 @@ export function LiveSite({ plan }: { plan: Plan }) {
           {secrets.map((name) => (
             <TextField
               key={name}
-              label={name.replace('REENACT_SECRET_', '')}
+              label={labelOf(name)}
               name={fieldOf(name)}
               type="password"
               autoComplete="new-password"

@@ -1,5 +1,6 @@
 import { MessageSquare } from 'lucide-react';
 import type { RemarkKind } from '../../api/types';
+import { ModelText } from '../../ui/ModelText';
 import { Empty } from '../../ui/Placeholder';
 import type { PaneProps } from './Panes';
 
@@ -38,7 +39,9 @@ export function ReasoningPane({ detail, step }: PaneProps) {
       {told.map(({ kind, text }, index) => (
         <section key={index}>
           <h3 className="label">{LABELS[kind]}</h3>
-          <p className={kind === 'task_end' ? 'prose sentence' : 'prose'}>{text}</p>
+          <p className={kind === 'task_end' ? 'prose sentence' : 'prose'}>
+            {kind === 'reasoning' || kind === 'message' ? <ModelText text={text} /> : text}
+          </p>
         </section>
       ))}
       {!remarks.length && task && <p className="faint">The model gave no reasoning for this step.</p>}

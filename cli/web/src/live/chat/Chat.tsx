@@ -5,9 +5,10 @@ import { Link } from 'wouter';
 import { sessionApi } from '../../api/client';
 import { useFeed } from '../../api/feed';
 import type { Message, MessageList, Session } from '../../api/types';
-import { runPath } from '../../app/paths';
+import { NEW_SANDBOX, runPath } from '../../app/paths';
 import { Problem } from '../../ui/Placeholder';
 import { DeleteButton } from '../DeleteButton';
+import { didStart } from '../vocabulary';
 import { ApprovalCard } from './ApprovalCard';
 import { Composer } from './Composer';
 import { MessageItem } from './MessageItem';
@@ -23,9 +24,7 @@ export function Chat({ session }: { session: Session }) {
     <section className="chat" aria-label="Chat">
       <div className="transcript" tabIndex={0} role="log" aria-label="Messages">
         <ol>
-          {messages.map((message) => (
-            <MessageItem key={message.id} message={message} />
-          ))}
+          {messages.map((message, index) => messages[index + 1]?.continues || <MessageItem key={message.id} message={message} />)}
           {isWorking && (
             <li className="row faint">
               <span className="spinner" /> {session.state === 'running' ? 'Working…' : 'Stopping…'}
@@ -54,15 +53,20 @@ export function Chat({ session }: { session: Session }) {
 }
 
 function Archived({ session }: { session: Session }) {
+  const hasRun = didStart(session);
   return (
     <div className="chat-note stack">
       <p>
-        <strong>This sandbox is archived.</strong> {session.steps > 0 && 'Open its timeline to replay, check, fork or export it.'}
+        <strong>This sandbox is archived.</strong> {hasRun && 'Open its timeline to replay, check, fork or export it.'}
       </p>
       <div className="row">
-        {session.steps > 0 && (
+        {hasRun ? (
           <Link className="button primary" href={runPath(session.id)}>
             <Film aria-hidden /> Open the timeline
+          </Link>
+        ) : (
+          <Link className="button primary" href={NEW_SANDBOX}>
+            Start another
           </Link>
         )}
         <span className="grow" />

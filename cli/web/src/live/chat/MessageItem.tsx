@@ -3,6 +3,7 @@ import { memo } from 'react';
 import { Link } from 'wouter';
 import type { Message } from '../../api/types';
 import { runPath, stepPath } from '../../app/paths';
+import { ModelText } from '../../ui/ModelText';
 
 const SPEAKERS = { user: 'You', assistant: 'Agent', system: 'reenact' };
 
@@ -24,7 +25,7 @@ export const MessageItem = memo(function MessageItem({ message }: { message: Mes
     <li className={`message ${kind} ${role} ${kind === 'error' ? 'notice bad' : ''}`}>
       {kind === 'error' && <CircleAlert aria-hidden />}
       <span className="spoken">{SPEAKERS[role]}: </span>
-      <p className={role === 'system' ? 'prose sentence' : 'prose'}>{content}</p>
+      <p className={role === 'system' ? 'prose sentence' : 'prose'}>{role === 'assistant' ? <ModelText text={content} /> : content}</p>
     </li>
   );
 });

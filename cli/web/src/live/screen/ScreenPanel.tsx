@@ -10,6 +10,7 @@ import { count } from '../../ui/format';
 import { Frame } from '../../ui/Frame';
 import { Empty, Problem, Waiting } from '../../ui/Placeholder';
 import { useShortcuts } from '../../ui/useShortcuts';
+import { didStart } from '../vocabulary';
 import { StreamedScreen } from './StreamedScreen';
 import { VncScreen } from './VncScreen';
 
@@ -69,9 +70,10 @@ function StillScreen({ session, tools }: ScreenProps) {
   );
 }
 
-function StillPicture({ session: { archived, parent, steps, error, screenshotUrl } }: { session: Session }) {
+function StillPicture({ session }: { session: Session }) {
+  const { archived, parent, steps, error, screenshotUrl } = session;
   if (!archived) return <Waiting>{parent ? `Repeating the earlier steps: ${steps} done` : 'Sandbox booting…'}</Waiting>;
-  if (!screenshotUrl || (error && steps <= 1)) {
+  if (!screenshotUrl || !didStart(session)) {
     return (
       <Empty icon={MonitorOff} tone={error ? 'bad' : undefined} title="This sandbox has no screen to show">
         {error}

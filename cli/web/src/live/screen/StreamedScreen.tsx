@@ -5,6 +5,7 @@ import { Choice } from '../../ui/Fields';
 import { Fitted } from '../../ui/Frame';
 import { AddressBar } from './AddressBar';
 import { KeyCatcher } from './KeyCatcher';
+import { PageDialog } from './PageDialog';
 import type { ScreenProps } from './ScreenPanel';
 import { ScreenStatus } from './ScreenStatus';
 import { usePointer } from './usePointer';
@@ -52,19 +53,7 @@ export function StreamedScreen({ session, mayAct, tools }: ScreenProps) {
               onBlur={() => setHasKeys(false)}
             />
           </div>
-          {page?.dialog && (
-            <div className="page-dialog stack" role="alert">
-              <p className="prose sentence">{page.dialog}</p>
-              <div className="row">
-                <Button disabled={!canAct} onClick={() => send({ type: 'key_press', keys: ['Escape'] })}>
-                  Cancel
-                </Button>
-                <Button look="primary" disabled={!canAct} onClick={() => send({ type: 'key_press', keys: ['Enter'] })}>
-                  OK
-                </Button>
-              </div>
-            </div>
-          )}
+          {page?.dialog && <PageDialog {...page.dialog} disabled={!canAct} send={send} />}
         </Fitted>
       </div>
       <ScreenStatus isLive={isLive} mayAct={mayAct} hasKeys={hasKeys} isBusy={page?.busy} refusal={refusal}>

@@ -14,12 +14,15 @@ export function modifiersOf({ ctrlKey, metaKey, altKey, shiftKey }: Held) {
   return Object.entries(held).flatMap(([name, isHeld]) => (isHeld ? [name] : []));
 }
 
-/** The chord to press, or nothing if the key makes text: by typing, by composing or by pasting. */
+/** Whether the key is one of `letters`, with Control or Command. */
+export const isShortcut = ({ key, ctrlKey, metaKey }: KeyboardEvent, ...letters: string[]) =>
+  (ctrlKey || metaKey) && letters.includes(key.toLowerCase());
+
+/** The chord to press, or nothing if the key makes text by typing or by composing. */
 export function chordOf(event: KeyboardEvent) {
   const { key, ctrlKey, metaKey, altKey } = event;
   const isCommand = (ctrlKey || metaKey || (altKey && !IS_MAC)) && !event.getModifierState('AltGraph');
-  const isPaste = (ctrlKey || metaKey) && key.toLowerCase() === 'v';
   const isCharacter = !/^[A-Z]\w+$/.test(key);
-  if (event.nativeEvent.isComposing || NOT_KEYS.includes(key) || isPaste || (isCharacter && !isCommand)) return undefined;
+  if (event.nativeEvent.isComposing || NOT_KEYS.includes(key) || (isCharacter && !isCommand)) return undefined;
   return [...modifiersOf(event), key];
 }
