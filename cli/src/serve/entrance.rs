@@ -82,19 +82,19 @@ impl Entrance {
     }
 
     /// Trades the token in a link for a cookie, and takes it out of the address bar.
-    fn sign_in(&self, request: &Request) -> Option<Response> {
+    fn sign_in(&self, request: &Request) -> Option<Reply<Response>> {
         let pairs = || form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
         let (_, token) = pairs().find(|(name, _)| name == "token").filter(|_| request.method() == Method::GET)?;
         if !self.is_token(&token) {
             let advice = "This link is from another start of the server. Use the one that it printed last.";
-            return Some(Refusal::forbidden(advice).into_response());
+            return Some(Err(Refusal::forbidden(advice)));
         }
         let others = pairs().filter(|(name, _)| name != "token");
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(others).finish();
         // With two slashes, a path would name another host.
         let place = format!("/{}?{query}", request.uri().path().trim_start_matches(['/', '\\']));
         let cookie = self.cookie(Cookie::new(self.operator_cookie.clone(), self.token.clone()), request.headers());
-        Some(([(header::SET_COOKIE, cookie)], Redirect::to(place.trim_end_matches('?'))).into_response())
+        Some(Ok(([(header::SET_COOKIE, cookie)], Redirect::to(place.trim_end_matches('?'))).into_response()))
     }
 
     fn cookie(&self, cookie: Cookie<'static>, headers: &HeaderMap) -> HeaderValue {
@@ -106,12 +106,13 @@ impl Entrance {
 }
 
 pub async fn admit(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
-    let mut response = match app.entrance.check_source(request.headers()) {
+    let source = app.entrance.check_source(request.headers());
+    let mut response = match source.and_then(|()| app.entrance.sign_in(&request).transpose()) {
+        // A person reads this in place of the app.
+        Err(refusal) if !request.uri().path().starts_with("/api/") => (refusal.status, refusal.message).into_response(),
         Err(refusal) => refusal.into_response(),
-        Ok(()) => match app.entrance.sign_in(&request) {
-            Some(response) => response,
-            None => as_refusal(identify(&app, request, next).await).await,
-        },
+        Ok(Some(signed_in)) => signed_in,
+        Ok(None) => as_refusal(identify(&app, request, next).await).await,
     };
     for (name, value) in SAFETY_HEADERS {
         response.headers_mut().entry(HeaderName::from_static(name)).or_insert(HeaderValue::from_static(value));

@@ -75,7 +75,9 @@ async fn requests_from_other_sites_and_bad_ones_are_refused() {
             );
         }
     }
-    assert_eq!(visitor.fetch("/?token=guess").await.status(), 403);
+    let stale = visitor.fetch("/?token=guess").await;
+    assert_eq!(stale.status(), 403);
+    assert!(stale.text().await.unwrap().starts_with("This link is from another start"));
     let sent_on = visitor.fetch(&format!("//other.test/runs?q=a&{}", server.link.query().unwrap())).await;
     assert_eq!(sent_on.headers()[header::LOCATION], "/other.test/runs?q=a");
     let stranger = super::client::Visitor { cookies: "vnc_cua_visitor=short".into(), ..visitor.clone() };

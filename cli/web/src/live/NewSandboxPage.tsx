@@ -22,8 +22,8 @@ export function NewSandboxPage() {
   useTitle('New sandbox');
   if (!kind) {
     return (
-      <Empty icon={PowerOff} title="This server starts no sandboxes">
-        It cannot write to its log. You can still inspect the runs in it.
+      <Empty icon={PowerOff} title="This server is for its operator alone">
+        Open the link that <code>reenact view</code> printed when it started.
       </Empty>
     );
   }

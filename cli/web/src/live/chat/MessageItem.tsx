@@ -25,7 +25,9 @@ export const MessageItem = memo(function MessageItem({ message }: { message: Mes
     <li className={`message ${kind} ${role} ${kind === 'error' ? 'notice bad' : ''}`}>
       {kind === 'error' && <CircleAlert aria-hidden />}
       <span className="spoken">{SPEAKERS[role]}: </span>
-      <p className={role === 'system' ? 'prose sentence' : 'prose'}>{role === 'assistant' ? <ModelText text={content} /> : content}</p>
+      <p className={role === 'system' ? 'prose sentence' : 'prose'}>
+        {role === 'assistant' ? <ModelText text={content} /> : content}
+      </p>
     </li>
   );
 });
