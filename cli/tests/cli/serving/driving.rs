@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio::{net::TcpListener, sync::Semaphore};
 
 use super::client::{Server, each, text};
-use crate::support::{Output, Project, site::Site};
+use crate::support::{Output, PATIENCE, Project, site::Site};
 
 fn click(row: i32) -> Value {
     json!({ "type": "click", "x": 150, "y": 100 * row + 50 })
@@ -174,4 +174,24 @@ async fn a_run_is_checked_accepted_and_forked() {
     visitor.is_refused(403, &rename, name.clone(), "Only the operator").await;
     operator.expect(204, &rename, name).await;
     assert_eq!(visitor.get("/sessions").await["sessions"][0]["title"], "basket");
+}
+
+#[tokio::test]
+async fn a_check_that_waits_for_its_site_is_cancelled_without_a_verdict() {
+    let (project, site) = (Project::new(), Site::start().await);
+    let server = Server::start(&project, "").await;
+    let visitor = server.visitor().await;
+    let id = visitor.open(json!({ "url": site.host })).await;
+    visitor.close(&id).await;
+
+    let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let asked = json!({ "kind": "check", "baseUrl": silent.local_addr().unwrap().to_string() });
+    let started = visitor.expect(202, &format!("POST /runs/{id}/jobs"), asked).await;
+    let job = format!("/jobs/{}", text(&started["job"]["id"]));
+    let _unanswered = tokio::time::timeout(PATIENCE, silent.accept()).await.unwrap();
+    visitor.expect(200, &format!("DELETE {job}"), Value::Null).await;
+    let ended = visitor.until(&job, |reply| reply["job"]["state"] != "running").await["job"].take();
+    assert_eq!((&ended["state"], &ended["verdict"]), (&json!("cancelled"), &Value::Null), "{ended}");
+    visitor.expect(204, &format!("DELETE /sessions/{id}/permanent"), Value::Null).await;
+    assert_eq!(visitor.get("/runs").await["total"], 0);
 }
