@@ -17,7 +17,7 @@ mod visitors;
 
 use std::{
     net::{IpAddr, Ipv4Addr, SocketAddr},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -77,6 +77,9 @@ pub struct GuardArgs {
     /// Close a sandbox that has had no task and no input for this long [default: 1800]
     #[arg(long, value_name = "SECONDS")]
     idle_timeout: Option<String>,
+    /// Let nobody but the operator add to a log of this size [default: 10000]
+    #[arg(long, value_name = "MEGABYTES")]
+    max_log_size: Option<String>,
 }
 
 pub struct Options {
@@ -102,6 +105,7 @@ struct App {
     defaults: Result<Defaults>,
     desktops: Desktops,
     limits: api::Limits,
+    max_log_megabytes: u32,
     takes_visitors: bool,
     visitors: Visitors,
     library: Library,
@@ -148,6 +152,7 @@ impl Server {
             sandbox_slots: Arc::new(Semaphore::new(limits.sandboxes as usize)),
             desktops,
             limits,
+            max_log_megabytes: count("max_log_size", &guards.max_log_size)?.unwrap_or(10_000),
             takes_visitors: options.takes_visitors,
             visitors: Visitors::default(),
             library,
@@ -226,6 +231,17 @@ impl App {
             Err(_) => &ExecutableArgs::default(),
         };
         executable.resolve(&self.settings, false)
+    }
+
+    /// The limit is for all visitors together, as anyone can come back as a new one.
+    fn require_room(&self, caller: &Caller, log: &Path) -> refusal::Reply<()> {
+        let (bytes, limit) = (log.metadata().map_or(0, |file| file.len()), self.max_log_megabytes);
+        if caller.is_operator || bytes < u64::from(limit) * 1_000_000 {
+            return Ok(());
+        }
+        Err(refusal::Refusal::over_limit(format!(
+            "The server's log is full, at {limit} MB. Delete archives, or ask the operator to raise --max-log-size."
+        )))
     }
 
     /// Gives `work` a thread of its own, as it decodes frames and waits for the log between its awaits.

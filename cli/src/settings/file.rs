@@ -29,6 +29,7 @@ pub const KEYS: &[&str] = &[
     "log",
     "login",
     "max_cost",
+    "max_log_size",
     "max_sandboxes",
     "max_steps",
     "max_visitor_sandboxes",

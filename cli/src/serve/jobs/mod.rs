@@ -108,6 +108,9 @@ async fn start(
         let shelf = app.library.shelf(&caller)?;
         let found = shelf.find(&id)?;
         let (total, work) = (found.summary.steps, Work::plan(&app, &caller, &shelf, found, asked)?);
+        if matches!(work, Work::Replay(_) | Work::Check(..)) {
+            app.require_room(&caller, &app.library.cache.results_log()?)?;
+        }
         let view = api::Job {
             id: reenact_store::new_run_id(),
             kind: work.kind(),

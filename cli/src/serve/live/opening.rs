@@ -94,6 +94,7 @@ impl Tab {
         if !matches!(self.start, Start::Desktop(Some(_))) {
             app.require_offered(caller, self.kind)?;
         }
+        app.require_room(caller, &app.library.path)?;
         let id = new_run_id();
         let name = self.name.for_run(&id);
         let mut chat = Chat::default();

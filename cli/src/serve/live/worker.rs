@@ -19,6 +19,8 @@ use crate::{
     serve::{App, library::SANDBOX_SETTING, visitors::Caller},
 };
 
+const LOG_SIZE_PACE: Duration = Duration::from_secs(1);
+
 /// Dropping it archives the sandbox, so that not even a panic leaves a tab open for ever.
 pub struct Worker {
     pub app: Arc<App>,
@@ -45,7 +47,10 @@ impl Worker {
         let worked = match interrupts.cut_short(Box::pin(beginning.open(recording, &writer))).await {
             Some(Ok(mut session)) => {
                 self.sandbox.has_booted();
-                let worked = interrupts.cut_short(self.take_turns(&mut session, &mut agent)).await;
+                let worked = tokio::select! {
+                    worked = interrupts.cut_short(self.take_turns(&mut session, &mut agent)) => worked,
+                    cause = self.log_filled() => Some(Ok(RunEnd::Failed(cause))),
+                };
                 let closed = session.close().await.map_err(anyhow::Error::from);
                 worked.unwrap_or(Ok(RunEnd::Interrupted)).map(|end| (end, closed))
             }
@@ -69,6 +74,16 @@ impl Worker {
                 _ => unreachable!("only those orders end a person's turn"),
             };
             self.sandbox.task_ended();
+        }
+    }
+
+    /// A page can fill the log with nobody acting.
+    async fn log_filled(&self) -> String {
+        loop {
+            tokio::time::sleep(LOG_SIZE_PACE).await;
+            if let Err(refusal) = self.app.require_room(&self.caller, &self.app.library.path) {
+                return refusal.message;
+            }
         }
     }
 

@@ -189,9 +189,29 @@ async fn a_check_that_waits_for_its_site_is_cancelled_without_a_verdict() {
     let started = visitor.expect(202, &format!("POST /runs/{id}/jobs"), asked).await;
     let job = format!("/jobs/{}", text(&started["job"]["id"]));
     let _unanswered = tokio::time::timeout(PATIENCE, silent.accept()).await.unwrap();
+    let erase = format!("DELETE /sessions/{id}/permanent");
+    visitor.is_refused(409, &erase, Value::Null, "a job under way").await;
     visitor.expect(200, &format!("DELETE {job}"), Value::Null).await;
     let ended = visitor.until(&job, |reply| reply["job"]["state"] != "running").await["job"].take();
     assert_eq!((&ended["state"], &ended["verdict"]), (&json!("cancelled"), &Value::Null), "{ended}");
-    visitor.expect(204, &format!("DELETE /sessions/{id}/permanent"), Value::Null).await;
+    visitor.expect(204, &erase, Value::Null).await;
     assert_eq!(visitor.get("/runs").await["total"], 0);
+}
+
+#[tokio::test]
+async fn a_page_that_fills_the_log_ends_its_tab_and_deleting_it_makes_room() {
+    let noise =
+        async || Vec::from_iter(std::iter::repeat_with(rand::random::<u128>).take(1 << 19).flat_map(u128::to_le_bytes));
+    let page = Html("<script>fetch('/noise').then((reply) => reply.blob())</script>");
+    let host = host(Router::new().route("/", get(page)).route("/noise", get(noise))).await;
+    let project = Project::new();
+    let server = Server::start(&project, "--max-log-size 1").await;
+    let (visitor, operator) = (server.visitor().await, server.operator().await);
+
+    let id = visitor.create(json!({ "url": host })).await;
+    assert!(text(&visitor.session_in(&id, "error").await["error"]).contains("log is full"));
+    visitor.is_refused(429, "POST /sessions", Value::Null, "log is full, at 1 MB").await;
+    operator.close(&operator.open(json!({ "url": "about:blank" })).await).await;
+    visitor.expect(204, &format!("DELETE /sessions/{id}/permanent"), Value::Null).await;
+    visitor.create(json!({ "url": "about:blank" })).await;
 }
