@@ -10,13 +10,15 @@ use std::{
     time::Duration,
 };
 
-use rustix::process::{Pid, Signal, getpgrp, kill_process};
+use rustix::process::{Signal, getpgrp};
 use tokio::{
     process::{Child, Command},
     signal::unix::{SignalKind, signal},
     time::timeout,
 };
 use tokio_util::sync::CancellationToken;
+
+use crate::agent_family::{Family, send};
 
 /// How long an agent that has been asked to end may take over it.
 const GRACE: Duration = Duration::from_secs(2);
@@ -46,6 +48,18 @@ impl AttachArgs {
     }
 
     pub async fn run(&self, variables: Vec<(&'static str, String)>, end: CancellationToken) -> io::Result<ExitStatus> {
+        let mut family = Family::default();
+        let status = self.supervise(variables, end, &mut family).await;
+        family.end(GRACE).await;
+        status
+    }
+
+    async fn supervise(
+        &self,
+        variables: Vec<(&'static str, String)>,
+        end: CancellationToken,
+        family: &mut Family,
+    ) -> io::Result<ExitStatus> {
         let (mut interrupt, mut terminate, mut hangup) =
             (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
         let mut child = self.spawn(variables)?;
@@ -57,12 +71,14 @@ impl AttachArgs {
                 _ = terminate.recv() => Signal::TERM,
                 _ = hangup.recv() => Signal::HUP,
             };
+            family.note(child.id());
             // A terminal sends Ctrl-C to both, and a second one means more to many agents.
             if received != Signal::INT || !is_in_foreground() {
-                send(&child, received);
+                send(child.id(), received);
             }
         }
-        send(&child, Signal::TERM);
+        family.note(child.id());
+        send(child.id(), Signal::TERM);
         if timeout(GRACE, child.wait()).await.is_err() {
             child.kill().await?;
         }
@@ -80,13 +96,6 @@ impl AttachArgs {
         }
         command.stdout(if self.is_sidelined { io::stderr().into() } else { Stdio::inherit() });
         command.spawn().map_err(|error| io::Error::other(format!("cannot start {}: {error}", self.program())))
-    }
-}
-
-fn send(child: &Child, signal: Signal) {
-    if let Some(pid) = child.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
-        // It may have exited a moment ago.
-        let _ = kill_process(pid, signal);
     }
 }
 

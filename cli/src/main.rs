@@ -1,5 +1,6 @@
 //! The `reenact` command: arguments, settings and terminal output around the libraries.
 
+mod agent_family;
 mod agent_process;
 mod cache;
 mod checking;

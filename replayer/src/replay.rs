@@ -120,7 +120,14 @@ pub(crate) async fn replay_on<Launching: Future<Output = reenact_recorder::Resul
         let Some(agent) = &options.agent else {
             return perform(session, &mut decider, &writer, &recording, &options, stop).await;
         };
-        let rerun = Rerun { recording: &recording, decider: &decider, writer: &writer, options: &options, is_redrawn };
+        let rerun = Rerun {
+            log: &log,
+            recording: &recording,
+            decider: &decider,
+            writer: &writer,
+            options: &options,
+            is_redrawn,
+        };
         let end;
         (end, conduct) = Box::pin(rerun.perform(session, agent, stop)).await?;
         Ok(end)

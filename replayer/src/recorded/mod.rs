@@ -6,5 +6,6 @@ mod models;
 mod world;
 
 pub use decider::RecordedDecider;
+pub(crate) use models::Variations;
 pub use models::{Departure, LooseMatch, ModelReport, RecordedModels, RequestChange};
 pub use world::RecordedWorld;

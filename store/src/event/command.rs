@@ -20,9 +20,14 @@ pub struct Command {
 }
 
 impl Command {
-    /// Whether its parameters have a list of `cookies`, as a storage state does.
+    /// Whether its parameters are one cookie, or have a list of `cookies` as a storage state does.
     pub fn sets_cookies(&self) -> bool {
-        self.method.ends_with(".setCookies")
+        self.method.ends_with(".setCookies") || self.method.ends_with(".setCookie")
+    }
+
+    /// Whether its parameters have `headers` for the requests to come.
+    pub fn sets_headers(&self) -> bool {
+        self.method == "Network.setExtraHTTPHeaders"
     }
 }
 

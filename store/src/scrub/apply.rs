@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 
 use super::{
-    Scrubber, deltas, encoded,
+    Scrubber, deltas, encoded, fields,
     place::{Place, Site},
     recognise::{is_data, split_scheme},
     search::Match,
@@ -203,15 +203,25 @@ impl Editor<'_> {
     }
 
     fn command(&mut self, command: &mut Command) -> Result<(), Fault> {
-        if command.sets_cookies() {
+        if command.sets_cookies() || command.sets_headers() {
             let bytes = command.parameters.bytes.clone().map_or_else(|| (self.load)(&command.parameters), Ok)?;
             let json = String::from_utf8_lossy(&bytes);
-            let replaced = self.scrubber.cookies.replace_in_storage_state(&json, self.oldest_generation());
+            let replaced = match command.sets_cookies() {
+                true => self.scrubber.cookies.replace_in_storage_state(&json, self.oldest_generation()),
+                false => self.given_headers(&json),
+            };
             self.set(&mut command.parameters, replaced.map(Blob::new));
         }
-        let leads_to_password = self.scrubber.typing.leads_to_password(self.seq);
-        self.blob(&mut command.parameters, Place::Script { leads_to_password })?;
+        let typing = &self.scrubber.typing;
+        let (leads_to_password, sets_password) = (typing.leads_to_password(self.seq), typing.sets_password(command));
+        self.blob(&mut command.parameters, Place::Script { leads_to_password, sets_password })?;
         command.files.iter_mut().try_for_each(|file| self.blob(&mut file.content, Place::Content))
+    }
+
+    fn given_headers(&mut self, json: &str) -> Option<String> {
+        let mut headers = fields::headers_in(&serde_json::from_str(json).ok()?);
+        self.sent_headers(&mut headers);
+        Some(serde_json::json!({ "headers": BTreeMap::from_iter(headers) }).to_string())
     }
 
     fn notice(&mut self, notice: &mut Notice) -> Result<(), Fault> {

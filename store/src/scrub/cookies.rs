@@ -43,7 +43,7 @@ impl ShortCookies {
 
     pub fn replace_in_storage_state(&self, json: &str, from_generation: u64) -> Option<String> {
         let (mut state, mut changed) = (serde_json::from_str::<Value>(json).ok()?, false);
-        for cookie in state.get_mut("cookies")?.as_array_mut()? {
+        for cookie in in_state(&mut state) {
             if let Some(stand_in) = of_json(cookie).and_then(|c| self.stand_in(c.name, c.value, from_generation)) {
                 cookie["value"] = stand_in.into();
                 changed = true;
@@ -86,6 +86,14 @@ pub fn of_header<'a>(name: &str, header: &'a str) -> Vec<Cookie<'a>> {
     } else {
         Vec::new()
     }
+}
+
+/// The `cookies` of a storage state, or else the value itself, which may be one.
+pub fn in_state(state: &mut Value) -> &mut [Value] {
+    if state["cookies"].is_array() {
+        return state["cookies"].as_array_mut().expect("it is a list");
+    }
+    std::slice::from_mut(state)
 }
 
 /// One of the `cookies` of a storage state.

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{
     cookies,
-    shape::{CREDENTIAL_HEADER, CREDENTIAL_PARAMETER, MULTIPART_FIELD},
+    shape::{CREDENTIAL_HEADER, CREDENTIAL_PARAMETER, MULTIPART_FIELD, SCRIPT_TOKEN},
 };
 use crate::event::Headers;
 
@@ -51,6 +51,17 @@ pub fn of_headers(headers: &Headers) -> Vec<(String, String)> {
         }
     }
     fields
+}
+
+/// The `headers` among a command's parameters.
+pub fn headers_in(parameters: &Value) -> Headers {
+    let headers = parameters["headers"].as_object().into_iter().flatten();
+    headers.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned()))).collect()
+}
+
+/// The strings that a script gives under names which suggest a token.
+pub fn of_script(script: &str) -> Vec<(String, String)> {
+    pairs(&SCRIPT_TOKEN, script)
 }
 
 /// The parameters of a credential such as `token="…", nonce="…"`.

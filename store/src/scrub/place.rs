@@ -29,7 +29,7 @@ pub enum Place {
     /// Like `Fields`, but sent by the page, which may have any name for a password.
     Submission,
     /// An attached agent's command. One that prepares a field may hold the password that is about to be typed.
-    Script { leads_to_password: bool },
+    Script { leads_to_password: bool, sets_password: bool },
 }
 
 /// A text in its place, within event `seq`.
@@ -59,9 +59,11 @@ impl<'a> Site<'a> {
             Place::Content => false,
             Place::Prose => is_mention(),
             Place::ModelJson { in_string } => is_mention() && self.is_json_text(&at, in_string),
-            Place::Script { leads_to_password } => {
-                let is_argument =
-                    |name: String| name == "v" || name.ends_with("value") || PASSWORD_FIELD.is_match(&name);
+            Place::Script { leads_to_password, sets_password } => {
+                let is_argument = |name: String| {
+                    let holds_values = name == "v" || name.ends_with("value") || PASSWORD_FIELD.is_match(&name);
+                    holds_values || (sets_password && !is_structural_key(name.as_bytes()))
+                };
                 (leads_to_password || self.seq >= secret.since)
                     && self.is_quoted(&at)
                     && self.field_name(&at).is_some_and(is_argument)
@@ -116,8 +118,9 @@ impl<'a> Site<'a> {
 
     /// In quotes, or as the argument that ends a command such as `type a`.
     fn is_quoted(&self, at: &Range<usize>) -> bool {
+        let close = self.text[at.end..].iter().find(|byte| **byte != b'\\');
         match (&self.text[..at.start], &self.text[at.end..]) {
-            ([.., open @ (b'"' | b'\'' | b'`')], [close, ..] | [b'\\', close, ..]) if open == close => true,
+            ([.., open @ (b'"' | b'\'' | b'`')], _) if Some(open) == close => true,
             ([.., b' ' | b'+'], [] | [b'"', ..]) => true,
             _ => false,
         }

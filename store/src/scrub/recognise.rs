@@ -15,7 +15,7 @@ use super::{
     secret::Reach,
     shape::{self, CREDENTIAL_FIELD, CREDENTIAL_HEADER, HARMLESS_TOKEN_FIELD, JWT, TOKEN_FIELD, USERINFO},
 };
-use crate::event::{Action, Event, Headers, Input, Notice, SecretKind, SocketMessage, header};
+use crate::event::{Action, Command, Event, Headers, Input, Notice, SecretKind, SocketMessage, header};
 
 impl Scrubber {
     pub(super) fn recognise(&mut self, event: &Event) {
@@ -52,13 +52,32 @@ impl Scrubber {
                 }
             }
             Event::Input(Input::StreamStart { head, .. }) => self.in_headers(&head.headers),
-            Event::Input(Input::Command(command)) if command.sets_cookies() => {
-                self.in_storage_state(&String::from_utf8_lossy(
-                    command.parameters.bytes.as_deref().unwrap_or_default(),
-                ));
-            }
+            Event::Input(Input::Command(command)) => self.in_command(command),
             _ => {}
         }
+    }
+
+    /// What an attached agent gives the browser is a secret whether or not a request comes to carry it.
+    fn in_command(&mut self, command: &Command) {
+        let json = String::from_utf8_lossy(command.parameters.bytes.as_deref().unwrap_or_default());
+        if command.sets_cookies() {
+            return self.in_storage_state(&json);
+        }
+        let mut given = fields::of_script(&json);
+        if command.sets_headers() {
+            let headers = fields::headers_in(&serde_json::from_str(&json).unwrap_or_default());
+            self.in_headers(&headers);
+            given.extend(fields::of_headers(&headers));
+            for (name, value) in headers.iter().filter(|(name, _)| CREDENTIAL_HEADER.is_match(name)) {
+                // A replay of the agent must know that the log has a stand-in here, however plain the credential is.
+                if self.replaced(value, Place::Content) == *value {
+                    let stand_in = self.stand_ins.token(split_scheme(value).1);
+                    self.announce(SecretKind::Credential, name, &stand_in);
+                }
+            }
+        }
+        self.in_jwts(&json, "script");
+        given.iter().for_each(|(name, value)| self.in_stored_value(name, value));
     }
 
     fn in_headers(&mut self, headers: &Headers) {
@@ -171,10 +190,10 @@ impl Scrubber {
     }
 
     fn in_storage_state(&mut self, json: &str) {
-        let Ok(state) = serde_json::from_str::<Value>(json) else { return };
+        let Ok(mut state) = serde_json::from_str::<Value>(json) else { return };
         let items = |list: &'_ Value| list.as_array().cloned().unwrap_or_default();
         let mut fields = Vec::new();
-        for cookie in items(&state["cookies"]).iter().filter_map(cookies::of_json) {
+        for cookie in cookies::in_state(&mut state).iter().filter_map(cookies::of_json) {
             self.in_cookie(&cookie);
             if !cookie.http_only {
                 fields::collect(cookie.name, percent_decode_str(cookie.value).decode_utf8_lossy().into(), &mut fields);

@@ -44,6 +44,11 @@ pattern! {
     MULTIPART_FIELD = r#"; name="([^"\r\n]*)"\r\n\r\n([^\r\n]*)\r\n--"#
 }
 pattern! {
+    /// Captures a name and its string in code, as in `setItem("token", "…")`, however often the quotes are escaped.
+    SCRIPT_TOKEN = r#"(?i-u)([\w-]*(?:token|jwt|secret|authorization|api[-_]?key|session[-_]?id))[\\"']* *[,:=] *"#
+        r#"(?:[\\"]+v(?:alue)?[\\"]+ *: *)?\\*["'`](?:bearer )?([\w.~+/=-]*\d[\w.~+/=-]*)\\*["'`]"#
+}
+pattern! {
     /// Captures the signature.
     JWT = r"eyJ[A-Za-z0-9_-]+\.[A-Za-z0-9_-]*\.([A-Za-z0-9_-]{8,})"
 }

@@ -10,7 +10,7 @@ use super::{
     secret::{Reach, Secret},
     shape::PASSWORD_FIELD,
 };
-use crate::event::{Action, Effect, Event, Notice, SecretKind, Target};
+use crate::event::{Action, Command, Effect, Event, Notice, SecretKind, Target};
 
 /// Beyond this, keys that go to a password field are replaced but no longer added up.
 const MAX_PASSWORD_CHARS: usize = 256;
@@ -32,11 +32,17 @@ pub struct Typing {
     last_deed: u64,
     /// The events between each action that gave a password and the deed before it.
     preludes: Vec<Range<u64>>,
+    /// The numbers of the commands that put a value in a password field.
+    setters: Vec<u32>,
 }
 
 impl Typing {
     pub fn leads_to_password(&self, seq: u64) -> bool {
         self.preludes.iter().any(|prelude| prelude.contains(&seq))
+    }
+
+    pub fn sets_password(&self, command: &Command) -> bool {
+        self.setters.contains(&command.number)
     }
 
     /// Returns whether the action changed.
@@ -78,6 +84,9 @@ impl Scrubber {
             Action::Type { text } => Some(text),
             Action::Scripted(scripted) if let Effect::Fill { value, .. } = &scripted.effect => {
                 self.typing.value.clear();
+                self.typing.setters.extend(password_field.map(|_| scripted.command));
+                // The password may be known already, and the command was logged before its effect was.
+                self.earlier_events_affected |= password_field.is_some();
                 Some(value)
             }
             _ => None,

@@ -182,6 +182,34 @@ async fn model_calls_are_logged_and_answered_from_the_log_until_one_departs() {
 }
 
 #[tokio::test]
+async fn what_no_step_describes_is_scrubbed_and_an_edit_to_it_is_caught() {
+    let mut stage = Stage::new("setup").await;
+    stage.record("").await;
+    let logged = logged_texts(&stage.project).concat();
+    for secret in ["Cookie-0123", "plainkey", "Stored0123", "swordfish", "letmein", "Unsent0123"] {
+        assert!(!logged.contains(secret), "{secret}");
+    }
+    stage.assert_replays().await;
+    stage.rerun("header").await.exits(1).says("command Network.setExtraHTTPHeaders departs").never_says("plainkey");
+    stage.rerun("script").await.exits(1).says("the agent's script departs");
+    stage.rerun("less").await.exits(1).says("never gave the recorded command Page.addScript");
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn an_agent_behind_a_wrapper_ends_with_it() {
+    let project = Project::new();
+    let mut command = project.command("record --attach -- sh -c");
+    command.arg("sh -c 'trap \"\" TERM; echo $$; exec sleep 100 >/dev/null 2>&1'; echo after");
+    let mut reenact = command.spawn().unwrap();
+    let mut lines = BufReader::new(reenact.stdout.take().unwrap()).lines();
+    let agent = lines.next_line().await.unwrap().unwrap();
+    process::signal(&reenact, Signal::SIGTERM);
+    Output::at_exit(reenact).await.exits(143);
+    assert_eq!(fs::read_to_string(format!("/proc/{agent}/cmdline")).unwrap_or_default(), "");
+}
+
+#[tokio::test]
 async fn exit_codes_and_signals_pass_through() {
     let project = Project::new();
     let shell = |arguments: &str, script: &str| {

@@ -4,6 +4,7 @@
 use reenact_store::{Hash, event::Input};
 use serde_json::Value;
 
+use super::Rehearsal;
 use crate::{
     Result,
     browser::{Browser, cdp},
@@ -11,13 +12,13 @@ use crate::{
 
 /// The inputs that the recording had between two steps.
 pub struct Lockstep<'a> {
-    inputs: &'a [Input],
-    /// The first that has not been handed over.
+    /// The first input that has not been handed over.
     next: usize,
     /// The commands that the agent has yet to give, each with its place.
     awaited: Vec<(usize, Hash)>,
     /// Those that it gave and the recording lacks.
     strays: Vec<Hash>,
+    pub rehearsal: Rehearsal<'a>,
 }
 
 /// What makes two commands the same, whatever ids they have.
@@ -35,15 +36,15 @@ impl Lockstep<'_> {
 }
 
 impl Browser {
-    pub(super) fn lockstep<'a>(&self, inputs: &'a [Input]) -> Result<Lockstep<'a>> {
+    pub(super) fn lockstep<'a>(&self, rehearsal: Rehearsal<'a>) -> Result<Lockstep<'a>> {
         let mut awaited = Vec::new();
-        for (place, input) in inputs.iter().enumerate() {
+        for (place, input) in rehearsal.inputs.iter().enumerate() {
             if let Input::Command(command) = input {
                 let parameters = cdp::parse(&String::from_utf8_lossy(&self.bytes_of(&command.parameters)?));
                 awaited.push((place, likeness(&command.method, &parameters.unwrap_or_default())));
             }
         }
-        Ok(Lockstep { inputs, next: 0, awaited, strays: Vec::new() })
+        Ok(Lockstep { next: 0, awaited, strays: Vec::new(), rehearsal })
     }
 
     /// Brings the page to where it was for this command.
@@ -63,15 +64,15 @@ impl Browser {
     /// Hands over what came before the next command, which the agent may be waiting for.
     pub(super) async fn step_ahead(&mut self, lockstep: &mut Lockstep<'_>) -> Result<()> {
         let next = lockstep.awaited.iter().map(|&(place, _)| place).find(|&place| place >= lockstep.next);
-        self.hand_over_until(lockstep, next.unwrap_or(lockstep.inputs.len())).await
+        self.hand_over_until(lockstep, next.unwrap_or(lockstep.rehearsal.inputs.len())).await
     }
 
     pub(super) async fn step_to_end(&mut self, lockstep: &mut Lockstep<'_>) -> Result<()> {
-        self.hand_over_until(lockstep, lockstep.inputs.len()).await
+        self.hand_over_until(lockstep, lockstep.rehearsal.inputs.len()).await
     }
 
     async fn hand_over_until(&mut self, lockstep: &mut Lockstep<'_>, end: usize) -> Result<()> {
-        let due = lockstep.inputs.get(lockstep.next..end).unwrap_or_default();
+        let due = lockstep.rehearsal.inputs.get(lockstep.next..end).unwrap_or_default();
         lockstep.next = lockstep.next.max(end);
         let due: Vec<_> = due.iter().filter(|input| !matches!(input, Input::Command(_))).cloned().collect();
         self.follow(&due, &[]).await

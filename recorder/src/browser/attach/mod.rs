@@ -26,9 +26,9 @@ pub use endpoint::Endpoint;
 pub use methods::is_setting;
 use reenact_store::{
     Blob,
-    event::{Action, Input, Observation},
+    event::{Action, Command, Input, Observation},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use self::{
@@ -57,6 +57,10 @@ pub struct Rehearsal<'a> {
     /// Those before the next action. They have been handed over once the agent has come to that, or has left.
     pub inputs: &'a [Input],
     pub is_next: &'a (dyn Fn(&Action) -> bool + Sync),
+    /// Puts the log's stand-ins for the agent's secrets in the parameters of a method, as the recorded site expects.
+    pub disguise: &'a (dyn Fn(&str, &mut Value) + Sync),
+    /// Is told of each command that a recording would log.
+    pub on_command: &'a (dyn Fn(&Command) + Sync),
 }
 
 #[derive(Default)]
@@ -122,7 +126,7 @@ impl Browser {
             let drag = json!({ "data": { "items": [], "dragOperationsMask": 1 } });
             agent.relay.emit(session, "Input.dragIntercepted", &drag);
         }
-        let mut pacing = rehearsal.map(|rehearsal| self.lockstep(rehearsal.inputs)).transpose()?;
+        let mut pacing = rehearsal.map(|rehearsal| self.lockstep(rehearsal)).transpose()?;
         match pacing {
             Some(_) => self.moment.step = last.index + 1,
             None => self.run_in_real_time(Duration::ZERO).await?,

@@ -202,7 +202,10 @@ impl Browser {
         let is_first_context = !self.agent.results.knows_context(&given["browserContextId"]);
         let left_out = ["files", "targetId", if is_first_context { "browserContextId" } else { "" }];
         request.params.retain(|key, _| !left_out.contains(&key.as_str()) && request.method != "Input.insertText");
-        let (parameters, Request { caller, method, .. }) = (request.parameters(), request);
+        let (mut parameters, Request { caller, method, .. }) = (request.parameters(), request);
+        if let Some(lockstep) = pacing {
+            (lockstep.rehearsal.disguise)(&method, &mut parameters);
+        }
 
         match pacing {
             Some(lockstep) => self.step_to(lockstep, likeness(&method, &parameters)).await?,
@@ -268,7 +271,7 @@ impl Browser {
         }
     }
 
-    /// A replay's log is not scrubbed, so it gets none of the commands, which may hold the agent's real secrets.
+    /// A replay's log is not scrubbed, so it gets none of the commands, which may hold secrets that the recording lacks.
     fn log_command(
         &mut self,
         tab: Option<u32>,
@@ -285,8 +288,9 @@ impl Browser {
             parameters: Blob::new(parameters),
             files,
         };
-        if pacing.is_none() {
-            self.log.append(Event::Input(Input::Command(Box::new(command.clone()))));
+        match pacing {
+            Some(lockstep) => (lockstep.rehearsal.on_command)(&command),
+            None => self.log.append(Event::Input(Input::Command(Box::new(command.clone())))),
         }
         command
     }

@@ -15,7 +15,7 @@ use reenact_store::{
 };
 pub use report::{Departure, LooseMatch, ModelReport, RequestChange};
 use tokio_util::sync::CancellationToken;
-use variation::Variations;
+pub(crate) use variation::Variations;
 
 use crate::{Result, typed_secrets::TypedSecrets};
 
@@ -74,9 +74,8 @@ impl RecordedModels {
 
         let pending =
             (0..calls.len()).filter(|&at| calls[at].route.is_some() && calls[at].response.is_some()).collect();
-        let ended = run.entries().last().map_or(run.started_unix_ms, |entry| entry.unix_ms);
         let stand_ins = TypedSecrets::of(run).stand_ins().map(str::to_owned).collect();
-        let variations = Variations::new(run.started_unix_ms..=ended, stand_ins);
+        let variations = Variations::of(run, stand_ins);
         let progress = Mutex::new(Progress { pending, variations, report: ModelReport::default() });
         Ok(Self { calls, last_step, progress, departed: CancellationToken::new() })
     }

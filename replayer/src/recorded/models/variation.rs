@@ -8,6 +8,7 @@ use std::{
 };
 
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
+use reenact_store::Run;
 use regex::{Captures, Regex};
 
 const HOUR_MS: i64 = 3_600_000;
@@ -88,6 +89,11 @@ struct Span {
 impl Variations {
     pub fn new(recorded: RangeInclusive<i64>, stand_ins: Vec<String>) -> Self {
         Self { recorded, replay_started: Timestamp::now().as_millisecond(), stand_ins, renamed: HashMap::new() }
+    }
+
+    pub fn of(run: &Run, stand_ins: Vec<String>) -> Self {
+        let ended = run.entries().last().map_or(run.started_unix_ms, |entry| entry.unix_ms);
+        Self::new(run.started_unix_ms..=ended, stand_ins)
     }
 
     /// How two texts differ, or nothing if they differ in any other way.

@@ -1,7 +1,14 @@
 //! A replay in which the agent's own code decides again. It is given the recorded site and the recorded model answers,
 //! and each recorded step is taken once the agent asks for it.
 
-use std::{io, pin::Pin, process::ExitStatus, sync::Arc};
+mod commands;
+
+use std::{
+    io,
+    pin::Pin,
+    process::ExitStatus,
+    sync::{Arc, Mutex},
+};
 
 use reenact_recorder::{
     Schedule, Session, Settle,
@@ -10,11 +17,12 @@ use reenact_recorder::{
     model::proxy::ModelProxy,
 };
 use reenact_store::{
-    Run, RunStatus, RunStep, RunWriter,
-    event::{Action, Checking, Effect, Event, Input, Point, RunEnd, Scripted, Target},
+    Log, Run, RunStatus, RunStep, RunWriter,
+    event::{Action, Checking, Command, Effect, Event, Input, Point, RunEnd, Scripted, Target},
 };
 use tokio_util::sync::CancellationToken;
 
+use self::commands::RecordedCommands;
 use crate::{
     Diff, Difference, Error, Note, RecordedDecider, RecordedModels, ReplayOptions, Result, StepDiff, Verdict,
     diff::phrase, events, replay::report,
@@ -39,6 +47,7 @@ pub(crate) struct Conduct {
 }
 
 pub(crate) struct Rerun<'a> {
+    pub log: &'a Log,
     pub recording: &'a Run,
     pub decider: &'a RecordedDecider,
     pub writer: &'a RunWriter,
@@ -101,6 +110,7 @@ impl Rerun<'_> {
         let stand_in =
             |event: &Event| if let Event::Scrubbed(secret) = event { Some(secret.stand_in.clone()) } else { None };
         let stand_ins: Vec<_> = events::all(self.recording).filter_map(stand_in).collect();
+        let mut commands = RecordedCommands::new(self.log, self.recording, &stand_ins)?;
         loop {
             report(session.last(), self.recording, self.options)?;
             let next = events::finished_steps(self.recording).get(session.last().index as usize + 1);
@@ -109,9 +119,20 @@ impl Rerun<'_> {
                 .filter_map(|entry| if let Event::Input(input) = &entry.event { Some(input.clone()) } else { None })
                 .collect();
             let is_next = |action: &Action| next.is_some_and(|step| repeats(step, action, &stand_ins, self.is_redrawn));
-            let asked = session.attend(endpoint, Some(Rehearsal { inputs: &inputs, is_next: &is_next })).await?;
+            let given = Mutex::new(Vec::new());
+            let on_command = |command: &Command| given.lock().expect("no holder panics").push(command.clone());
+            let disguises = commands.disguises(&inputs)?;
+            let disguise =
+                |method: &str, parameters: &mut serde_json::Value| commands.disguise(&disguises, method, parameters);
+            let rehearsal =
+                Rehearsal { inputs: &inputs, is_next: &is_next, disguise: &disguise, on_command: &on_command };
+            let asked = session.attend(endpoint, Some(rehearsal)).await?;
+            let given = given.into_inner().expect("no holder panics");
+            if let Some(stray) = commands.stray(&given)? {
+                return Ok(Some(stray));
+            }
             let (asked, step) = match (asked, next) {
-                (None, None) => return Ok(None),
+                (None, None) => return Ok(commands.missed()),
                 // That step is what the agent left behind.
                 (None, Some(step)) if step.action == Action::Screenshot => (Action::Screenshot, step),
                 (None, Some(step)) => {
@@ -130,6 +151,9 @@ impl Rerun<'_> {
                     return Ok(Some(other_action(step, &asked, target.as_ref())));
                 }
                 self.writer.append(Event::Checking(Checking::Healed));
+            }
+            if let Some(other) = commands.other_script(&step.action, &asked, &given)? {
+                return Ok(Some(other));
             }
             let Settle::Schedule(schedule) = self.decider.settle(step) else {
                 unreachable!("a recorded step has a schedule")
