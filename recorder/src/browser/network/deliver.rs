@@ -51,7 +51,7 @@ impl Browser {
             Some(stream) => matches!(stream.channel, Channel::Stream(Some(_))),
             None if is_arriving(browser) || (kind == RequestKind::Document && browser.tabs.is_committing()) => false,
             None => load_id.as_ref().is_none_or(|load| {
-                browser.network.loads.ending(load).is_some() || browser.tabs.holds_worker_loaded_by(load)
+                browser.network.loads.ending(load).is_some() || browser.tabs.workers.holds_worker_loaded_by(load)
             }),
         };
         let ahead = std::mem::take(&mut self.network.answered_ahead);

@@ -172,7 +172,7 @@ impl Browser {
             let loads = ["http:", "https:", "file:", "about:", "data:", "blob:"].iter().any(|s| url.starts_with(s));
             if loads { self.on_document_requested(frame) } else { self.tabs.navigation_began() }
         }
-        if self.tabs.is_service_worker(session) && matches!(r#type.as_str(), "Script" | "Other") {
+        if self.tabs.workers.is_service_worker(session) && matches!(r#type.as_str(), "Script" | "Other") {
             self.network.service_worker_scripts.entry(url.clone()).or_default();
         }
         // The page never hears the end of a beacon, and a preflight is waited for through the request that needs it.

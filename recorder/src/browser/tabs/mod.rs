@@ -1,23 +1,26 @@
-//! Tabs and workers: each is set up before it runs. The agent works in the newest tab.
+//! Tabs, each set up before it runs. The agent works in the newest.
+
+mod starters;
+mod workers;
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashSet,
     time::{Duration, Instant},
 };
 
 use chromiumoxide::cdp::{
     browser_protocol::{animation, emulation, inspector, network, page as cdp_page, target},
-    js_protocol::{debugger, runtime},
+    js_protocol::runtime,
 };
 use reenact_store::event::{Notice, Viewport};
 use serde::Deserialize;
-use serde_json::json;
 
+use self::workers::Workers;
 use super::{
     Browser,
-    cdp::{self, BROWSER, CallId, Reply, SessionId},
+    cdp::{BROWSER, CallId, SessionId},
     messages::Purpose,
-    page::{self, Moment},
+    page,
 };
 use crate::{Error, Result};
 
@@ -25,8 +28,6 @@ use crate::{Error, Result};
 const NAVIGATION_PATIENCE: Duration = Duration::from_millis(500);
 /// How long a new tab or worker counts as under way before its scripts run.
 const START_PATIENCE: Duration = Duration::from_secs(5);
-
-const STARTER_PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Tabs {
@@ -39,9 +40,8 @@ pub struct Tabs {
     pub chosen: Option<SessionId>,
     /// Oldest first.
     pub open: Vec<Tab>,
-    workers: HashMap<SessionId, Worker>,
+    pub workers: Workers,
     tabs_seen: u32,
-    workers_seen: u32,
     /// With the step and the time, this tells apart the documents that one frame has in turn.
     documents_delivered: u64,
     navigation_expected_at: Option<Instant>,
@@ -71,15 +71,6 @@ pub struct Tab {
     navigation_probe: Option<CallId>,
 }
 
-struct Worker {
-    /// Dedicated workers are told their name by their creator instead.
-    name: String,
-    /// Also the id of its script's load.
-    target: String,
-    attached_at: Instant,
-    is_held: bool,
-}
-
 impl Tabs {
     pub fn active(&self) -> Option<&Tab> {
         let find = |session: &Option<SessionId>| self.open.iter().find(|tab| Some(&tab.session) == session.as_ref());
@@ -92,15 +83,6 @@ impl Tabs {
 
     pub fn is_committing(&self) -> bool {
         self.open.iter().any(|tab| tab.is_committing)
-    }
-
-    pub fn is_service_worker(&self, session: &str) -> bool {
-        self.workers.get(session).is_some_and(|worker| worker.name.starts_with("service_worker"))
-    }
-
-    /// The load of a worker's script only ends once that has run.
-    pub fn holds_worker_loaded_by(&self, load: &str) -> bool {
-        self.workers.values().any(|worker| worker.is_held && worker.target == load)
     }
 
     pub fn expect_navigation(&mut self) {
@@ -194,7 +176,7 @@ impl Browser {
     pub(super) fn is_expecting_realm(&self) -> bool {
         let Tabs { open, workers, navigation_expected_at, .. } = &self.tabs;
         let tabs = open.iter().filter_map(|tab| Some((&tab.session, tab.emptied_at?)));
-        let mut all = tabs.chain(workers.iter().map(|(session, worker)| (session, worker.attached_at)));
+        let mut all = tabs.chain(workers.attached());
         navigation_expected_at.is_some_and(|at| at.elapsed() < NAVIGATION_PATIENCE)
             || self.is_active_tab_navigating()
             || open.iter().any(|tab| tab.is_closing)
@@ -387,107 +369,11 @@ impl Browser {
         self.tell(session, &animation::SetPlaybackRateParams::new(0.0));
     }
 
-    /// A waiting worker still lacks much of its global scope, so the scripts go in at its first statement.
-    fn set_up_worker(&mut self, session: &str, kind: &str, target: String) {
-        self.tabs.workers_seen += u32::from(kind != "worker");
-        let name = format!("{kind}#{}", self.tabs.workers_seen);
-        self.tabs.workers.insert(session.into(), Worker { name, target, attached_at: Instant::now(), is_held: false });
-        self.tell(session, &debugger::EnableParams::default());
-        let first_statement = debugger::SetInstrumentationBreakpointInstrumentation::BeforeScriptExecution;
-        self.tell(session, &debugger::SetInstrumentationBreakpointParams::new(first_statement));
-    }
-
-    pub(super) fn on_worker_about_to_run(&mut self, session: &str) {
-        if let Some(worker) = self.tabs.workers.get_mut(session) {
-            worker.is_held = true;
-            let source = format!("{}{}", self.realms.installer, page::starter(&worker.name, self.moment));
-            self.tell(session, &runtime::EvaluateParams::new(source));
-        }
-    }
-
-    /// A worker stays at its first statement until its start has a place in the log, and takes its time from there.
-    pub(super) fn let_worker_run(&mut self, session: &str) {
-        if self.tabs.workers.get_mut(session).is_some_and(|worker| std::mem::take(&mut worker.is_held)) {
-            self.tell(session, &runtime::EvaluateParams::new(page::call("startClock", json!([self.moment]))));
-            self.tell(session, &debugger::DisableParams::default());
-        }
-    }
-
-    fn starter_for(&self, tab_number: u32) -> String {
-        let Moment { step, now, .. } = self.moment;
-        // A new tab's starter cannot be replaced in time for a script's redirect, so the page must complete the name.
-        let is_new = self.tabs.open.iter().skip(1).any(|tab| tab.number == tab_number && !tab.has_navigated);
-        let open_end = if is_new { "~" } else { "" };
-        page::starter(&format!("tab{tab_number}@{step}:{now}:{}{open_end}", self.tabs.documents_delivered), self.moment)
-    }
-
-    /// Before a document is delivered, what it starts from must be in place, and what the next one does must differ.
-    pub(super) async fn make_way_for_document(&mut self, frame: &str) -> Result<()> {
-        let is_top = self.tabs.is_top_frame(frame);
-        self.tabs.documents_delivered += 1;
-        self.tabs.expects_no_document = false;
-        if !is_top {
-            self.refresh_starters();
-        }
-        self.wait_for_page(STARTER_PATIENCE, |browser| !browser.calls.has_starter_pending()).await?;
-        if let Some(tab) = self.tabs.open.iter_mut().find(|tab| tab.target == frame) {
-            tab.is_committing = !tab.has_navigated && tab.number > 1;
-            // This one is held back until the document has arrived.
-            self.refresh_starters_where(|browser, _| browser.options.remote.is_none());
-        }
-        Ok(())
-    }
-
-    /// For a document that comes without a request.
-    pub(super) async fn rename_next_document(&mut self) -> Result<()> {
-        self.tabs.documents_delivered += 1;
-        self.refresh_starters();
-        self.wait_for_page(STARTER_PATIENCE, |browser| !browser.calls.has_starter_pending()).await.map(drop)
-    }
-
-    /// Lets the next new document know the time, and gives it a name that no earlier one had.
-    pub(super) fn refresh_starters(&mut self) {
-        if !self.tabs.expects_no_document {
-            self.refresh_starters_where(|browser, tab| !browser.is_navigating(&tab.session));
-        }
-    }
-
-    fn refresh_starters_where(&mut self, applies: impl Fn(&Self, &Tab) -> bool) {
-        for index in 0..self.tabs.open.len() {
-            let tab = &self.tabs.open[index];
-            // Whether a new tab's first navigation holds calls back is a matter of luck.
-            let is_opening = tab.is_committing || (tab.number > 1 && !tab.has_navigated && !tab.has_opener);
-            if is_opening || !applies(self, tab) {
-                continue;
-            }
-            let Tab { session, number, starter, .. } = &mut self.tabs.open[index];
-            let (session, number, old) = (session.clone(), *number, starter.take());
-            if let Some(old) = old {
-                self.tell(&session, &cdp_page::RemoveScriptToEvaluateOnNewDocumentParams::new(old));
-            }
-            self.send(
-                &session,
-                &cdp_page::AddScriptToEvaluateOnNewDocumentParams::new(self.starter_for(number)),
-                Purpose::Starter,
-            );
-        }
-    }
-
-    pub(super) fn on_starter_added(&mut self, session: &str, reply: Reply) {
-        let added = reply
-            .ok()
-            .and_then(|result| cdp::parse::<cdp_page::AddScriptToEvaluateOnNewDocumentReturns>(result.get()).ok());
-        let tab = self.tabs.open.iter_mut().find(|tab| tab.session == session);
-        if let Some(old) = tab.zip(added).and_then(|(tab, added)| tab.starter.replace(added.identifier.into())) {
-            self.tell(session, &cdp_page::RemoveScriptToEvaluateOnNewDocumentParams::new(old));
-        }
-    }
-
     pub(super) fn on_detached(&mut self, Detached { session_id: session }: Detached) {
         self.calls.abandon(&session);
         self.on_contexts_gone(&session, None);
         self.abandon_loads(|load| load.session == session);
-        self.tabs.workers.remove(&session);
+        self.tabs.workers.forget(&session);
         if let Some(index) = self.tabs.open.iter().position(|tab| tab.session == session) {
             self.tabs.open.remove(index);
             self.pace.milestones += 1;
