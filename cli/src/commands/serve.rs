@@ -63,7 +63,13 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
     terminal::note(Line::of(Tone::Faint, format!("Runs go to {}. Ctrl-C stops the server.", log.display())));
     terminal::print(Line::plain(format!("Listening on {}", server.origin())))?;
     terminal::print(Line::plain("Open it as the operator: ").and(Tone::Strong, server.operator_link("/")?.as_str()))?;
-    server.run(interrupts.run()).await.map(|()| Exit::Success)
+    if let count @ 1.. = server.run(interrupts.run()).await? {
+        let warning = format!(
+            "Tensorlake sandboxes left running: {count}. Start again and close their tabs, or terminate them in its console."
+        );
+        terminal::note(Line::of(Tone::Doubtful, warning));
+    }
+    Ok(Exit::Success)
 }
 
 pub async fn listen(host: &str, port: u16) -> Result<TcpListener> {

@@ -55,7 +55,7 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
     if !args.no_open && has_display() && io::stdout().is_terminal() {
         open_in_browser(&link);
     }
-    server.run(interrupts.run()).await.map(|()| Exit::Success)
+    server.run(interrupts.run()).await.map(|_| Exit::Success)
 }
 
 /// The log to serve, and the run to open in it.

@@ -45,6 +45,12 @@ impl Desktops {
         Ok(Self { has_local: local::require_parts(false).is_ok(), rental, ledger, is_exposed })
     }
 
+    pub async fn left_running(&self) -> Result<usize> {
+        let Self { rental: Some(Rental { account, owner, .. }), ledger: Some(_), .. } = self else { return Ok(0) };
+        let labels = tensorlake::labels(account, owner).await;
+        Ok(labels.context("cannot tell whether Tensorlake sandboxes are still running; look in its console")?.len())
+    }
+
     pub fn kinds(&self, caller: &Caller) -> impl Iterator<Item = SandboxKind> {
         let kinds =
             [(self.has_local, SandboxKind::LocalDesktop), (self.rental.is_some(), SandboxKind::TensorlakeDesktop)];

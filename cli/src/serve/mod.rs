@@ -192,7 +192,8 @@ impl Server {
     }
 
     /// Serves until `stop` is cancelled, and then archives every sandbox.
-    pub async fn run(self, stop: &CancellationToken) -> Result<()> {
+    /// Returns how many Tensorlake sandboxes it leaves running for its next start.
+    pub async fn run(self, stop: &CancellationToken) -> Result<usize> {
         let app = self.app;
         let listener = self.listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         let serving = axum::serve(listener, routes(&app)).with_graceful_shutdown(app.closed.clone().cancelled_owned());
@@ -207,9 +208,10 @@ impl Server {
             tokio::time::sleep(LINGER).await;
         };
         tokio::select! {
-            served = serving => served.context("the server failed"),
-            () = ending => Ok(()),
+            served = serving => served.context("the server failed")?,
+            () = ending => {}
         }
+        app.desktops.left_running().await
     }
 }
 

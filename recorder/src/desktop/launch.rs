@@ -41,5 +41,5 @@ pub async fn launch(options: &DesktopOptions, screen: Viewport, timezone: &str, 
         has_shared_folder: options.shared_folder.is_some() && kind == DesktopKind::Local,
     }));
     let (devices, pace) = (Devices::new(pointer, kind), Pace::of(kind));
-    Ok(Desktop { link, log, devices, pace, window, logged: None, notices: Vec::new() })
+    Ok(Desktop { link, log, devices, pace, meanwhile: Default::default(), window, logged: None, notices: Vec::new() })
 }

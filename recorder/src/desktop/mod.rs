@@ -76,6 +76,7 @@ pub struct Desktop {
     log: RunWriter,
     devices: input::Devices,
     pace: settle::Pace,
+    meanwhile: settle::Meanwhile,
     window: Option<Window>,
     /// The latest screen in the log. Absent before step 0.
     logged: Option<Arc<Pixels>>,
@@ -113,6 +114,11 @@ impl Computer for Desktop {
         let now = self.look().await?;
         if self.logged.as_ref().is_some_and(|logged| *logged != now) {
             self.log.append(Event::ScreenChanged(Frame::from_pixels(&now)));
+            self.meanwhile.note(now);
+            if self.is_moving() {
+                let cause = "the screen was still changing when the action came".into();
+                self.log.append(Event::Notice(Notice::Unsettled { cause }));
+            }
         }
         Ok(())
     }
@@ -136,7 +142,7 @@ impl Computer for Desktop {
             text: Blob::new(""),
             controls: Blob::new(""),
         };
-        self.logged = Some(pixels);
+        (self.logged, self.meanwhile) = (Some(pixels), Default::default());
         if let Some(window) = &mut self.window {
             window.show(&observation, Some(self.devices.pointer));
         }
@@ -152,6 +158,7 @@ impl Computer for Desktop {
         let end = Instant::now() + duration;
         while let Some(left) = end.checked_duration_since(Instant::now()) {
             self.await_change(left).await?;
+            self.meanwhile.note(self.link.pixels());
         }
         Ok(())
     }
@@ -179,7 +186,12 @@ impl Computer for Desktop {
     }
 
     async fn shows(&mut self, sight: &Sight) -> Result<bool> {
-        Ok(sight.is_in(&*self.await_sight(sight).await?))
+        let now = self.await_sight(sight).await?;
+        let is_shown = sight.is_in(&now);
+        // A picture that was waited for is no passing one.
+        self.meanwhile.note(now);
+        self.meanwhile.drawn_at = None;
+        Ok(is_shown)
     }
 
     async fn keyboard_origins(&mut self, _all: bool) -> Result<Vec<String>> {

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use reenact_store::{
-    Pixels,
+    Hash, Pixels,
     event::{Action, DesktopKind, Notice},
 };
 use tokio::time::Instant;
@@ -32,7 +32,29 @@ impl Pace {
     }
 }
 
+/// What the screen has shown since the last step ended.
+#[derive(Default)]
+pub struct Meanwhile {
+    latest: Option<Arc<Pixels>>,
+    seen: HashSet<Hash>,
+    /// When it last showed something new.
+    pub drawn_at: Option<Instant>,
+}
+
+impl Meanwhile {
+    pub fn note(&mut self, now: Arc<Pixels>) {
+        if !self.latest.as_ref().is_some_and(|latest| Arc::ptr_eq(latest, &now)) && self.seen.insert(now.hash()) {
+            self.drawn_at = Some(Instant::now());
+        }
+        self.latest = Some(now);
+    }
+}
+
 impl Desktop {
+    pub(super) fn is_moving(&self) -> bool {
+        self.meanwhile.drawn_at.is_some_and(|at| at.elapsed() < self.pace.quiet)
+    }
+
     /// Returns when the screen has changed, and may return sooner.
     pub(super) async fn await_change(&mut self, most: Duration) -> Result<()> {
         self.link.await_change(most.min(LOOK_EVERY)).await;

@@ -16,7 +16,7 @@ use geometry::{at_same_offset, bend, corner, shifted};
 use reenact_recorder::{Aim, Computer, Control, Result, describe};
 use reenact_store::{
     RunStep, RunWriter,
-    event::{Action, Checking, Event, Input, Point, Rect, Scripted, Target},
+    event::{Action, Checking, Event, Input, Point, Scripted, Target},
 };
 
 use crate::diff::{Eye, Lens};

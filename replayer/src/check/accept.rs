@@ -2,7 +2,7 @@
 
 use reenact_store::{
     Log, Run, RunStatus, RunWriter, SigningKey, WriterOptions,
-    event::{Checking, Event, RunEnd, RunKind, RunStart},
+    event::{Checking, Event, Notice, RunEnd, RunKind, RunStart},
     new_run_id,
 };
 
@@ -49,7 +49,13 @@ pub async fn accept(
     let entries = check.0.entries(&start.id)?;
     let writer = RunWriter::create(baseline.0.path(), accepted, options)?;
     for entry in entries {
-        if !matches!(entry.event, Event::RunStarted(_) | Event::RunEnded(_) | Event::Checking(Checking::Reference(_))) {
+        if !matches!(
+            entry.event,
+            Event::RunStarted(_)
+                | Event::RunEnded(_)
+                | Event::Checking(Checking::Reference(_))
+                | Event::Notice(Notice::Diverged { .. })
+        ) {
             writer.append(entry.event);
         }
     }

@@ -21,7 +21,9 @@ pub(crate) fn learn(checked: &Checked, earlier: Option<&Checked>) -> Result<Vec<
     };
     let has_run = |pass: &Checked, index: u32| {
         let steps = pass.diff.steps.iter().take(index as usize + 1);
-        steps.flat_map(|step| &step.differences).all(|difference| matches!(difference, Difference::Pixels { .. }))
+        steps
+            .flat_map(|step| &step.differences)
+            .all(|difference| matches!(difference, Difference::Pixels { .. } | Difference::Diverged(_)))
     };
     let mut known = checked.ignore.regions.clone();
     for step in checked.diff.steps.iter().filter(|step| !step.verdict.passes() && has_run(checked, step.index)) {

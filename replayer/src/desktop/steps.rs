@@ -6,10 +6,15 @@ use async_trait::async_trait;
 use reenact_recorder::{Aim, Computer, Decider, Decision, Result, Settle, Step, Turn, desktop::Sight};
 use reenact_store::{
     Frame, Pixels, RunStep, RunWriter,
-    event::{Action, Event, Point, Rect, TaskEnd},
+    event::{Action, DesktopKind, Event, Notice, PlaceholderKind, Point, Rect, TaskEnd},
 };
 
-use crate::{CheckOptions, Logged, check::confirm_again, events, live::Typed};
+use crate::{
+    CheckOptions, Logged,
+    check::confirm_again,
+    events,
+    live::{Slot, Typed},
+};
 
 /// How far around a press the screen must look as recorded, in pixels.
 const AROUND_A_PRESS: i32 = 32;
@@ -82,7 +87,10 @@ impl DesktopSteps {
         let (step, frame) = (&self.steps()[index], self.frame_after(index));
         let (mut sight, took) = (self.sight(frame)?, between(step.acted_unix_ms, step.observed_unix_ms));
         // A frame that was there before the action says nothing about when the action is done.
-        if index > 0 && self.is_seen(&sight, frame, self.frame_before(index))? {
+        let is_unchanged = index > 0 && self.is_seen(&sight, frame, self.frame_before(index))?;
+        // A run that ends by waiting is meant to show how things stand after that time.
+        let is_passive = |step: &RunStep| matches!(step.action, Action::Wait { .. } | Action::Screenshot);
+        if is_unchanged || self.steps()[index..].iter().all(is_passive) {
             sight.hold = took;
         }
         sight.patience += took;
@@ -95,17 +103,48 @@ impl DesktopSteps {
         let step = &self.steps()[index];
         let action = if self.options.recorded_api { step.action.clone() } else { self.typed.template(step) };
         let mut lead = self.changed_before(index).map(|frame| self.sight(frame)).transpose()?;
+        let was_moving = step.before.iter().any(|entry| matches!(entry.event, Event::Notice(Notice::Unsettled { .. })));
         if let Some(lead) = &mut lead {
-            // It may have been a moment of an animation, which need not come again.
             let pause = between(self.steps()[index - 1].observed_unix_ms, step.acted_unix_ms);
-            lead.patience = pause.min(self.patience()) + LEAST_PATIENCE;
+            // A moment of an animation need not come again.
+            let is_doubtful = was_moving || self.has_diverged;
+            lead.patience =
+                if is_doubtful { pause.min(self.patience()) + LEAST_PATIENCE } else { pause + self.patience() };
         }
-        let is_press = matches!(action, Action::Click { .. } | Action::MouseDown { .. } | Action::Drag { .. });
-        let press = match action.point().filter(|_| is_press) {
-            Some(at) => Some((at, Sight { within: Some(around(at)), ..self.sight(self.frame_before(index))? })),
-            None => None,
+        let presses = match &action {
+            Action::Click { at, .. } | Action::MouseDown { at, .. } => vec![*at],
+            Action::Drag { path, .. } => path.first().into_iter().chain(path.last()).copied().collect(),
+            _ => Vec::new(),
         };
-        Ok(AtSight { action: refusal.map_or(Ok(action), Err), lead, press })
+        let mut guards = Vec::new();
+        for at @ Point { x, y } in presses {
+            let sight = Sight { within: Some(around(at)), ..self.sight(self.frame_before(index))? };
+            guards.push((
+                sight,
+                format!("the screen around ({x}, {y}) does not look as recorded, so nothing was clicked"),
+            ));
+        }
+        if matches!(action, Action::Type { .. } | Action::KeyPress { .. }) && self.can_do_harm(step) {
+            let refusal = "the screen does not look as recorded, so nothing was typed".into();
+            guards.push((self.sight(self.frame_before(index))?, refusal));
+        }
+        Ok(AtSight {
+            action: refusal.map_or(Ok(action), Err),
+            lead,
+            needs_lead: !was_moving,
+            has_missed_lead: false,
+            guards,
+        })
+    }
+
+    /// Keys have no place to confirm. In the wrong program they do no harm only if they are no secret, and the desktop is
+    /// fresh and closed off.
+    fn can_do_harm(&self, step: &RunStep) -> bool {
+        let CheckOptions { desktop, recorded_api, .. } = &self.options;
+        let is_secret = |slot: &Slot| slot.step == step.index && slot.kind != PlaceholderKind::Variable;
+        desktop.kind() == DesktopKind::Vnc
+            || desktop.has_network
+            || (!recorded_api && self.typed.slots().iter().any(is_secret))
     }
 
     fn note_divergence(&mut self, index: usize, last: &Step) -> Result<()> {
@@ -148,14 +187,17 @@ impl Decider for DesktopSteps {
 struct AtSight {
     action: std::result::Result<Action, String>,
     lead: Option<Sight>,
-    press: Option<(Point, Sight)>,
+    needs_lead: bool,
+    has_missed_lead: bool,
+    /// What must be on the screen, each with why the action is refused otherwise.
+    guards: Vec<(Sight, String)>,
 }
 
 #[async_trait]
 impl Aim for AtSight {
     async fn approach(&mut self, computer: &mut dyn Computer) -> Result<()> {
         if let Some(lead) = self.lead.as_ref().filter(|_| self.action.is_ok()) {
-            computer.shows(lead).await?;
+            self.has_missed_lead = !computer.shows(lead).await?;
         }
         Ok(())
     }
@@ -163,14 +205,18 @@ impl Aim for AtSight {
     async fn confirm(
         &mut self,
         computer: &mut dyn Computer,
-        _log: &RunWriter,
+        log: &RunWriter,
     ) -> Result<std::result::Result<Action, String>> {
-        Ok(match &self.press {
-            Some((Point { x, y }, sight)) if self.action.is_ok() && !computer.shows(sight).await? => {
-                Err(format!("the screen around ({x}, {y}) does not look as recorded, so nothing was clicked"))
+        if self.needs_lead && self.has_missed_lead {
+            let expected = "what the screen had come to show before this action".into();
+            log.append(Event::Notice(Notice::Diverged { expected }));
+        }
+        for (sight, refusal) in self.guards.iter().filter(|_| self.action.is_ok()) {
+            if !computer.shows(sight).await? {
+                return Ok(Err(refusal.clone()));
             }
-            _ => self.action.clone(),
-        })
+        }
+        Ok(self.action.clone())
     }
 }
 

@@ -1,4 +1,4 @@
-use std::{fs, process::Stdio};
+use std::{fs, process::Stdio, time::Duration};
 
 use nix::sys::signal::Signal;
 use reenact_fixtures::providers::{ScriptedProvider, Turn};
@@ -57,6 +57,64 @@ async fn nothing_is_clicked_where_the_screen_looks_different() {
     project.write("app/total", filled("8"));
     let replayed = project.run("replay note --desktop-share app --json").await.exits(1).says("nothing was clicked");
     assert!(verdicts(&replayed.json()).ends_with("changed failed skipped"), "{replayed:?}");
+}
+
+#[tokio::test]
+async fn output_that_came_between_two_steps_is_compared() {
+    let project = project();
+    project.write("task.txt", "type \"clear; read <shared/go; cat shared/total; echo >shared/go\\n\"");
+    let pipe = project.path("app/go");
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+
+    let mut child = project.command(RECORD).stdin(Stdio::piped()).spawn().unwrap();
+    let steps = async || project.run("list --json").await.stdout.contains("\"steps\": 2");
+    while !steps().await {
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    }
+    tokio::fs::write(&pipe, "\n").await.unwrap();
+    tokio::fs::read(&pipe).await.unwrap();
+    // It takes a model this long to think, and the screen comes to rest meanwhile.
+    tokio::time::sleep(Duration::from_secs(3)).await;
+    child.stdin.take().unwrap().write_all(b"type \"clear\\n\"\nexit\n").await.unwrap();
+    Output::at_exit(child).await.exits(0);
+
+    // Nobody lets it print this time.
+    change_total(&project);
+    project.run("replay note --desktop-share app").await.exits(1).says("had come to show before this action");
+}
+
+#[tokio::test]
+async fn a_last_wait_takes_its_recorded_time() {
+    let project = project();
+    project.write("task.txt", "type \"clear; sh shared/run\\n\"\nwait 6\nexit");
+    project.write("app/run", "sleep 1.5; echo saved; sleep 99").run(RECORD).await.exits(0);
+    change_total(&project);
+    project.write("app/run", "sleep 1.5; echo saved; sleep 2; echo crashed; sleep 99");
+    project.run("replay note --desktop-share app").await.exits(1).says("changed");
+}
+
+#[tokio::test]
+async fn a_secret_is_typed_only_on_the_recorded_screen() {
+    let project = project();
+    project.write("task.txt", "type \"clear; sh shared/run\\n\"\ntype {{PIN}}\nexit");
+    project.write(".env", "PIN=hunter2-Xq7").write("app/run", "stty -echo; sleep 99");
+    project.run(&format!("{RECORD} --secret PIN")).await.exits(0);
+    change_total(&project);
+    project.write("app/run", "echo Server down");
+    project.run("check note --desktop-share app --secret PIN").await.exits(1).says("nothing was typed");
+}
+
+#[tokio::test]
+async fn a_descriptor_that_reenact_was_started_with_stays_outside() {
+    let project = project();
+    project.write("task.txt", "type \"for p in /proc/[0-9]*; do echo >$p/fd/8/escaped; done\\n\"\nexit");
+    let reenact = project.command(RECORD);
+    let reenact = reenact.as_std();
+    let mut wrapped = tokio::process::Command::new("sh");
+    wrapped.args(["-c", r#"exec "$0" "$@" 8<app"#]).arg(reenact.get_program()).args(reenact.get_args());
+    wrapped.env_clear().envs(reenact.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    Output::of(wrapped.current_dir(project.path("")).stdout(Stdio::piped()).stderr(Stdio::piped())).await.exits(0);
+    assert_eq!(project.files_in("app"), ["total"]);
 }
 
 #[tokio::test]

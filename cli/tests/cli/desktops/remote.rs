@@ -67,6 +67,6 @@ async fn an_own_server_takes_its_password_from_the_environment() {
 
     // The desktop is as the recording left it, and not as it found it.
     change_total(&project);
-    let checked = project.run(&format!("check own {place} --json")).await.exits(1);
-    assert_eq!(verdicts(&checked.json()), "changed changed identical");
+    let checked = project.run(&format!("check own {place} --json")).await.exits(1).says("nothing was typed");
+    assert_eq!(verdicts(&checked.json()), "changed failed skipped");
 }

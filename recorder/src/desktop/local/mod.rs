@@ -111,6 +111,8 @@ impl LocalDesktop {
     }
 
     fn spawn(mut command: Command, folder: Folder, gateway: Option<Gateway>) -> io::Result<Self> {
+        // A descriptor that reenact was started with, such as a locked folder's, would be a way out.
+        close_fds::set_fds_cloexec_threadsafe(3, &[]);
         let (lifeline, their_lifeline) = net::UnixStream::pair()?;
         let report = FdMapping { parent_fd: File::create(folder.path(REPORT))?.into(), child_fd: 3 };
         command.stdin(OwnedFd::from(their_lifeline)).stdout(Stdio::null());
