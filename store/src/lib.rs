@@ -21,7 +21,7 @@ mod writer;
 
 pub use content::{Blob, Frame, Hash, Pixels};
 pub use error::{Error, Fault, Result};
-pub use reader::Log;
+pub use reader::{Excerpt, Log};
 pub use removal::{Tombstone, remove_runs, trim_to};
 pub use renaming::{Renaming, rename_run};
 pub use run::{Run, RunStep};

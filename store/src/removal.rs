@@ -1,12 +1,16 @@
 //! Removing runs, and the content that only they used.
 
-use std::{fs, path::Path};
+use std::{collections::HashSet, fs, path::Path};
 
 use rusqlite::Connection;
 
 use crate::{
-    Fault, Hash, Result,
-    db::{self, Tables, batches, contents, renamings, runs, signatures, tombstones, word_index},
+    Fault, Result,
+    db::{
+        self, Tables, batches,
+        contents::shared::{self, Change, Item},
+        renamings, runs, signatures, tombstones, word_index,
+    },
     format::{Effort, content::Stored},
     liveness,
     reader::loader::Loader,
@@ -34,8 +38,9 @@ pub fn remove_runs(path: &Path, ids: &[impl AsRef<str>], operator: &str) -> Resu
         for id in ids {
             tombstones::put(db, &Tombstone { id: id.as_ref().into(), removed_unix_ms, operator: operator.into() })?;
         }
+        db::renew_lists(db)?;
         transaction.commit()?;
-        db::rebuild_file(db)
+        db::erase_wal(db)
     })
 }
 
@@ -73,9 +78,9 @@ pub(crate) fn change(
 fn remove(db: &Connection, path: &Path, keys: &[i64], effort: Effort) -> Result<(), Fault> {
     let mut released = Vec::new();
     for &run in keys {
-        for hash in contents::used_by(db, run)? {
-            contents::delete_use(db, run, hash)?;
-            released.push(hash);
+        for item in shared::used_by(db, run)? {
+            shared::delete_use(db, run, item)?;
+            released.push(item);
         }
         batches::delete(db, Tables::Shared, run)?;
         db::drop_draft(db, run)?;
@@ -88,25 +93,28 @@ fn remove(db: &Connection, path: &Path, keys: &[i64], effort: Effort) -> Result<
     delete_unused(db, &released, effort)
 }
 
-/// Deletes those of the shared rows that no run uses. A row that stays and had one of them as its base is stored whole.
-pub(crate) fn delete_unused(db: &Connection, candidates: &[Hash], effort: Effort) -> Result<(), Fault> {
-    let (loader, mut unused) = (Loader::default(), Vec::new());
-    for &hash in candidates {
-        if contents::is_used(db, hash)? {
+/// Deletes those of the items that no run uses. One that stays and had one of them as its base is stored whole.
+pub(crate) fn delete_unused(db: &Connection, candidates: &[Item], effort: Effort) -> Result<(), Fault> {
+    let (loader, mut change) = (Loader::default(), Change::new(db));
+    let (mut unused, mut rebased) = (Vec::new(), HashSet::new());
+    for &item in candidates {
+        if item.is_used(db)? {
             continue;
         }
-        unused.push(hash);
-        for dependent in contents::dependents(db, Tables::Shared, hash)? {
-            if !contents::is_used(db, dependent)? {
+        unused.push(item);
+        for dependent in item.dependents(db)? {
+            if !dependent.is_used(db)? {
                 continue;
             }
-            match loader.load(db, dependent) {
-                Ok(content) => contents::put(db, Tables::Shared, &Stored::pack(dependent, &content, None, effort))?,
+            let Some(hash) = dependent.hash(db)?.filter(|hash| rebased.insert(*hash)) else { continue };
+            match loader.load(db, hash) {
+                Ok(content) => change.put(&Stored::pack(hash, &content, None, effort))?,
                 // It is lost already, and must not keep damaged runs from being removed.
                 Err(Fault::Damaged(_)) => {}
                 Err(fault) => return Err(fault),
             }
         }
     }
-    unused.into_iter().try_for_each(|hash| contents::delete(db, Tables::Shared, hash))
+    unused.into_iter().try_for_each(|item| change.delete(item))?;
+    change.finish()
 }

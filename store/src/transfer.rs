@@ -6,7 +6,13 @@ use rusqlite::Connection;
 
 use crate::{
     Fault, Hash, Log, Result, RunSummary,
-    db::{self, Tables, batches, contents, renamings, runs, runs::RunRow, signatures, word_index},
+    db::{
+        self, Tables, batches,
+        contents::{self, shared},
+        renamings, runs,
+        runs::RunRow,
+        signatures, word_index,
+    },
     format::{Effort, batch::Batch, content::Stored},
     liveness,
     reader::loader::Loader,
@@ -50,15 +56,16 @@ pub fn copy_runs(source: &Log, ids: &[impl AsRef<str>], target: &Path, replace: 
             }
             let parcel = Parcel::read(source, &row).map_err(in_source)?;
             let run = parcel.put_events(&db, &row).map_err(in_target)?;
-            let (loader, mut sent) = (Loader::default(), HashSet::new());
-            for hash in parcel.contents {
+            let (loader, mut sent, mut change) = (Loader::default(), HashSet::new(), shared::Change::new(&db));
+            for &hash in &parcel.contents {
                 if !contents::has(&db, Tables::Shared, hash).map_err(in_target)? {
                     let stored = source.query(|db| standalone(db, &loader, hash, &sent)).map_err(in_source)?;
-                    contents::put(&db, Tables::Shared, &stored).map_err(in_target)?;
+                    change.put(&stored).map_err(in_target)?;
                 }
-                contents::add_use(&db, run, hash).map_err(in_target)?;
                 sent.insert(hash);
             }
+            change.finish().map_err(in_target)?;
+            parcel.contents.iter().try_for_each(|hash| shared::add_use(&db, run, *hash)).map_err(in_target)?;
             names.iter().try_for_each(|renaming| renamings::put(&db, &summary.id, renaming)).map_err(in_target)?;
             copied.added.push(summary);
         }

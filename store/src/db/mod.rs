@@ -3,6 +3,7 @@
 pub mod batches;
 pub mod contents;
 mod open;
+mod packs;
 pub mod renamings;
 pub mod runs;
 pub mod signatures;
@@ -15,6 +16,9 @@ pub use open::{close, create, erase_wal, open_to_change, open_to_read};
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 use crate::{Fault, Result};
+
+/// The value of a column that keeps those after it out of the pages that SQLite rearranges.
+const MARGIN: &str = "zeroblob((SELECT page_size FROM pragma_page_size))";
 
 /// Where a run's batches and contents are.
 ///
@@ -37,38 +41,43 @@ impl Tables {
 
 pub fn create_draft(db: &Connection, run: i64) -> Result<(), Fault> {
     Ok(db.execute_batch(&format!(
-        "CREATE TABLE draft{run}_batches(key INTEGER PRIMARY KEY, run INT, head BLOB, tags BLOB, data BLOB);
+        "CREATE TABLE draft{run}_batches(
+           key INTEGER PRIMARY KEY, run INT, outline BLOB, margin BLOB, head BLOB, tags BLOB, data BLOB);
          CREATE TABLE draft{run}_contents(
-           key INTEGER PRIMARY KEY, hash BLOB UNIQUE, base BLOB, codec INT, checksum BLOB, data BLOB);"
+           key INTEGER PRIMARY KEY, hash BLOB UNIQUE, base BLOB, pack INT, len INT, data BLOB);"
     ))?)
 }
 
 pub fn drop_draft(db: &Connection, run: i64) -> Result<(), Fault> {
+    contents::drafts::clear(db, run)?;
     Ok(db
         .execute_batch(&format!("DROP TABLE IF EXISTS draft{run}_batches; DROP TABLE IF EXISTS draft{run}_contents"))?)
 }
 
-/// Moves a draft to fresh pages and wipes the old ones, and with them every trace of the rows that were deleted.
+/// Wipes every trace of the rows that were deleted from a draft.
 pub fn renew_draft(db: &Connection, run: i64) -> Result<(), Fault> {
-    db.execute_batch(&format!(
-        "ALTER TABLE draft{run}_batches RENAME TO old_batches; ALTER TABLE draft{run}_contents RENAME TO old_contents"
-    ))?;
-    create_draft(db, run)?;
-    Ok(db.execute_batch(&format!(
-        "INSERT INTO draft{run}_batches SELECT * FROM old_batches; DROP TABLE old_batches;
-         INSERT INTO draft{run}_contents SELECT * FROM old_contents; DROP TABLE old_contents"
-    ))?)
+    ["batches", "contents"].into_iter().try_for_each(|table| renew(db, &Tables::Draft(run).name(table)))
+}
+
+/// Wipes every trace of the runs that were deleted from the lists of runs.
+pub fn renew_lists(db: &Connection) -> Result<(), Fault> {
+    ["runs", "renamings", "signatures"].into_iter().try_for_each(|table| renew(db, table))
+}
+
+/// Writes a table anew, if it exists. Emptying it zeroes all of its pages, and so the stray copies of deleted rows.
+fn renew(db: &Connection, table: &str) -> Result<(), Fault> {
+    if has_table(db, table)? {
+        db.execute_batch(&format!(
+            "CREATE TEMP TABLE kept AS SELECT * FROM {table}; DELETE FROM {table};
+             INSERT INTO {table} SELECT * FROM kept; DROP TABLE temp.kept"
+        ))?;
+    }
+    Ok(())
 }
 
 /// Signatures, tombstones and the word index get their tables on first use, as many logs need none.
 fn has_table(db: &Connection, name: &str) -> Result<bool, Fault> {
     Ok(db.prepare_cached("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?")?.exists([name])?)
-}
-
-/// Writes every page anew, which wipes the stray copies of deleted rows, and empties the WAL.
-pub fn rebuild_file(db: &Connection) -> Result<(), Fault> {
-    db.execute_batch("VACUUM")?;
-    erase_wal(db)
 }
 
 /// Takes the write lock at once. A transaction that began by reading could not wait for it.

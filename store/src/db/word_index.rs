@@ -1,47 +1,64 @@
-//! The FTS5 index of which sealed runs hold which words. It keeps neither text nor positions.
+//! The FTS5 indexes of which sealed runs hold which words. They keep neither text nor positions.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use rusqlite::{Connection, Params, params};
+use rusqlite::{Connection, params};
 
-use super::has_table;
+use super::{has_table, renew};
 use crate::{Fault, Result, words::Words};
 
+/// Removing a run writes its whole index anew, so each holds only a few.
+const RUNS_AN_INDEX: u64 = 64;
+
+fn index_of(run: i64) -> String {
+    format!("words{}", run.unsigned_abs() / RUNS_AN_INDEX)
+}
+
 pub fn put(db: &Connection, run: i64, words: &Words) -> Result<(), Fault> {
-    db.execute_batch(
-        "CREATE VIRTUAL TABLE IF NOT EXISTS words
-         USING fts5(text, content='', contentless_delete=1, detail=none, tokenize=ascii)",
-    )?;
-    db.execute(
-        "INSERT INTO words(rowid, text) VALUES (?, ?)",
-        params![run, words.iter().collect::<Vec<_>>().join(" ")],
-    )?;
+    let (index, text) = (index_of(run), words.iter().collect::<Vec<_>>().join(" "));
+    db.execute_batch(&format!(
+        "CREATE VIRTUAL TABLE IF NOT EXISTS {index}
+         USING fts5(text, content='', contentless_delete=1, detail=none, tokenize=ascii)"
+    ))?;
+    db.execute(&format!("INSERT INTO {index}(rowid, text) VALUES (?, ?)"), params![run, text])?;
     Ok(())
 }
 
-pub fn indexed_runs(db: &Connection) -> Result<HashSet<i64>, Fault> {
-    select_runs(db, "SELECT rowid FROM words", [])
-}
-
-/// The runs in which each of `starts` begins some word.
-pub fn matching_runs(db: &Connection, starts: &Words) -> Result<HashSet<i64>, Fault> {
+/// Those of `runs` that are indexed, and those in which each of `starts` begins some word.
+pub fn search(db: &Connection, runs: &[i64], starts: &Words) -> Result<[HashSet<i64>; 2], Fault> {
     // Words hold only letters and digits, so none can end its quotes.
     let query: String = starts.iter().map(|start| format!("\"{start}\"* ")).collect();
-    select_runs(db, "SELECT rowid FROM words WHERE words MATCH ?", [query])
+    let (mut indexed, mut matching) = (HashSet::new(), HashSet::new());
+    for index in indexes(db, runs)? {
+        for run in db.prepare(&format!("SELECT rowid FROM {index}"))?.query_map([], |row| row.get(0))? {
+            indexed.insert(run?);
+        }
+        let sql = format!("SELECT rowid FROM {index} WHERE {index} MATCH ?");
+        for run in db.prepare(&sql)?.query_map([&query], |row| row.get(0))? {
+            matching.insert(run?);
+        }
+    }
+    Ok([indexed, matching])
 }
 
 pub fn delete(db: &Connection, runs: &[i64]) -> Result<(), Fault> {
-    if has_table(db, "words")? {
-        runs.iter().try_for_each(|run| db.execute("DELETE FROM words WHERE rowid = ?", [run]).map(drop))?;
-        // Until the index is merged, a deleted run's words are only marked as gone.
-        db.execute("INSERT INTO words(words) VALUES ('optimize')", [])?;
+    for index in indexes(db, runs)? {
+        for run in runs.iter().filter(|run| index_of(**run) == index) {
+            db.execute(&format!("DELETE FROM {index} WHERE rowid = ?"), [run])?;
+        }
+        if db.prepare(&format!("SELECT 1 FROM {index}"))?.exists([])? {
+            // Until the index is merged, a deleted run's words are only marked as gone.
+            db.execute(&format!("INSERT INTO {index}({index}) VALUES ('optimize')"), [])?;
+            ["data", "idx"].into_iter().try_for_each(|part| renew(db, &format!("{index}_{part}")))?;
+        } else {
+            db.execute_batch(&format!("DROP TABLE {index}"))?;
+        }
     }
     Ok(())
 }
 
-fn select_runs(db: &Connection, sql: &str, params: impl Params) -> Result<HashSet<i64>, Fault> {
-    if !has_table(db, "words")? {
-        return Ok(HashSet::new());
-    }
-    Ok(db.prepare(sql)?.query_map(params, |row| row.get(0))?.collect::<Result<_, _>>()?)
+/// Those that exist.
+fn indexes(db: &Connection, runs: &[i64]) -> Result<Vec<String>, Fault> {
+    let names: BTreeSet<_> = runs.iter().copied().map(index_of).collect();
+    names.into_iter().filter_map(|name| has_table(db, &name).map(|has| has.then_some(name)).transpose()).collect()
 }

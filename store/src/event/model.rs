@@ -40,6 +40,21 @@ impl ModelRequest {
             .filter(|whole| whole.iter().map(len).fold(0, u64::saturating_add) <= MAX_BODY_BYTES)
     }
 
+    /// How many of the previous request's first parts this one draws on.
+    pub(crate) fn reach(&self) -> u32 {
+        let ends = self.parts.iter().map(|part| if let BodyPart::Earlier(range) = part { range.end } else { 0 });
+        ends.fold(self.kept_parts, u32::max)
+    }
+
+    /// Whether it has a say in the first `needed` parts of its body. If so, `needed` becomes what it needs in turn.
+    pub(crate) fn supplies(&self, needed: &mut u32) -> bool {
+        let has_say = self.kept_parts < *needed;
+        if has_say {
+            *needed = self.reach();
+        }
+        has_say
+    }
+
     /// As [`Self::whole_body`], for something that is known of each part.
     pub(crate) fn spread<'a, T: Clone>(&'a self, previous: &[T], of: impl Fn(&'a BodyPart) -> T) -> Option<Vec<T>> {
         let mut whole = previous.get(..self.kept_parts as usize)?.to_vec();

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Effort, MAX_EVENT_BYTES, compress, declared_len, decode, decompress, encode};
+use super::{Effort, MAX_EVENT_BYTES, compress, declared_len, decode, decompress, encode, outline::Outline};
 use crate::{Fault, Hash, Result, event::Entry};
 
 /// A batch ends with the event that takes it past this many bytes.
-const BATCH_BYTES: usize = 1 << 20;
+const BATCH_BYTES: usize = 256 << 10;
 const TAG_BYTES: usize = 2;
 /// A run's events may decompress to this much, and beyond it to [`MAX_GROWTH`] times their stored size.
 const FREE_BYTES: usize = 256 << 20;
@@ -32,6 +32,7 @@ impl Chain {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Batch {
+    pub outline: Outline,
     /// The chain's head after the last event.
     pub head: Hash,
     /// The first bytes of the head after each event. They only serve to name an altered event.
@@ -42,6 +43,7 @@ pub struct Batch {
 pub struct BatchWriter {
     chain: Chain,
     effort: Effort,
+    outline: Outline,
     tags: Vec<u8>,
     encoded: Vec<u8>,
     batches: Vec<Batch>,
@@ -49,7 +51,7 @@ pub struct BatchWriter {
 
 impl BatchWriter {
     pub fn new(chain: Chain, effort: Effort) -> Self {
-        Self { chain, effort, tags: Vec::new(), encoded: Vec::new(), batches: Vec::new() }
+        Self { chain, effort, outline: Outline::default(), tags: Vec::new(), encoded: Vec::new(), batches: Vec::new() }
     }
 
     pub fn push(&mut self, entry: &Entry) -> Result<(), Fault> {
@@ -58,6 +60,7 @@ impl BatchWriter {
         if encoded.len() > limit {
             return Err(Fault::TooLarge { what: "an event", len: encoded.len() as u64, limit });
         }
+        self.outline.count(entry);
         self.tags.extend_from_slice(self.chain.link(&encoded));
         self.encoded.extend_from_slice(&encoded);
         if self.encoded.len() >= BATCH_BYTES {
@@ -75,7 +78,8 @@ impl BatchWriter {
 
     fn end_batch(&mut self) {
         let data = compress(&std::mem::take(&mut self.encoded), &[], self.effort);
-        self.batches.push(Batch { head: self.chain.head, tags: std::mem::take(&mut self.tags), data });
+        let (outline, tags) = (std::mem::take(&mut self.outline), std::mem::take(&mut self.tags));
+        self.batches.push(Batch { outline, head: self.chain.head, tags, data });
     }
 }
 
@@ -104,7 +108,7 @@ pub fn read_batch(batch: &Batch, chain: &mut Chain) -> Result<Vec<Entry>, Fault>
     let first = chain.events;
     let encoded = decompress(&batch.data, &[], MAX_EVENT_BYTES)
         .map_err(|fault| fault.within(format!("from event {first} on")))?;
-    let (mut rest, mut entries) = (encoded.as_slice(), Vec::new());
+    let (mut rest, mut entries, mut outline) = (encoded.as_slice(), Vec::new(), Outline::default());
     for tag in batch.tags.chunks(TAG_BYTES) {
         let seq = chain.events;
         let damaged = |what: &str| Fault::Damaged(format!("event {seq} {what}"));
@@ -119,9 +123,10 @@ pub fn read_batch(batch: &Batch, chain: &mut Chain) -> Result<Vec<Entry>, Fault>
             return Err(damaged("does not match the hash chain"));
         }
         rest = &rest[len..];
+        outline.count(&entry);
         entries.push(entry);
     }
-    if !rest.is_empty() || chain.head != batch.head {
+    if !rest.is_empty() || chain.head != batch.head || outline != batch.outline {
         return Err(Fault::Damaged(format!("the batch that starts at event {first} does not match the hash chain")));
     }
     Ok(entries)

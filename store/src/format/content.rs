@@ -1,6 +1,6 @@
 //! Frames and blobs as they are stored: alone, or as a difference from a base.
 
-use bytes::Bytes;
+use bytes::{Buf, Bytes};
 
 use super::{Effort, compress, decompress, patch};
 use crate::{Fault, Hash, Pixels, Result};
@@ -23,7 +23,7 @@ pub enum Codec {
 }
 
 impl Codec {
-    pub fn from_number(number: u8) -> Option<Self> {
+    fn from_number(number: u8) -> Option<Self> {
         [Self::Raw, Self::Zstd, Self::Png, Self::Patch].get(usize::from(number)).copied()
     }
 }
@@ -96,8 +96,26 @@ impl Stored {
         }
     }
 
-    /// Lets a row be checked, and so shared or copied, without decoding it.
-    pub fn checksum(&self) -> [u8; 8] {
+    /// As it lies in the file: its hash, base, codec and checksum, and then its data.
+    pub fn record(&self) -> impl Buf + use<> {
+        let label = super::encode(&(self.hash, self.base, self.codec as u8, self.checksum()));
+        Bytes::from(label).chain(self.data.clone())
+    }
+
+    pub fn record_bytes(&self) -> Vec<u8> {
+        let mut record = self.record();
+        record.copy_to_bytes(record.remaining()).into()
+    }
+
+    /// Absent if it does not match its checksum.
+    pub fn from_record(record: Bytes) -> Option<Self> {
+        let ((hash, base, codec, checksum), label_len) = super::decode::<(_, _, _, [u8; 8])>(&record)?;
+        let stored = Self { hash, base, codec: Codec::from_number(codec)?, data: record.slice(label_len..) };
+        (stored.checksum() == checksum).then_some(stored)
+    }
+
+    /// Lets a record be checked, and so shared or copied, without decoding it.
+    fn checksum(&self) -> [u8; 8] {
         let mut checksum = [0; 8];
         let header = super::encode(&(self.hash, self.base, self.codec as u8));
         blake3::Hasher::new().update(&header).update(&self.data).finalize_xof().fill(&mut checksum);

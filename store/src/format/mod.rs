@@ -2,6 +2,7 @@
 
 pub mod batch;
 pub mod content;
+pub mod outline;
 mod patch;
 #[cfg(test)]
 mod tests;

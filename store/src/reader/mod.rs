@@ -1,5 +1,6 @@
 //! Reading a log. Everything that is handed out has been checked against the hash chain.
 
+mod excerpt;
 pub(crate) mod loader;
 mod search;
 
@@ -11,12 +12,13 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
+pub use excerpt::Excerpt;
 use loader::Loader;
 use rusqlite::Connection;
 
 use crate::{
     Blob, Fault, Frame, Hash, Pixels, Renaming, Result, Run, RunStatus, RunSummary, Seal, Tombstone,
-    db::{self, batches, contents, renamings, runs, runs::RunRow, signatures, tombstones},
+    db::{self, batches, contents::shared, renamings, runs, runs::RunRow, signatures, tombstones},
     event::{BodyPart, Entry, Event, Reference, RunKind, RunStart},
     format::{
         batch::{self, Chain},
@@ -126,6 +128,11 @@ impl Log {
 
     pub fn run(&self, id: &str) -> Result<Run> {
         let (row, entries) = self.locating(|| self.collect(id))?;
+        self.assemble(row, entries)
+    }
+
+    fn assemble(&self, row: RunRow, entries: Vec<Entry>) -> Result<Run> {
+        let renamed = self.renamings(&row.summary.id)?.pop();
         let status = match row.summary.sealed {
             true => row.summary.status,
             false if self.locating(|| self.current_summary(row))?.status == RunStatus::Interrupted => {
@@ -135,7 +142,7 @@ impl Log {
             false => RunStatus::Running,
         };
         let mut run = Run::from_entries(entries, status)?;
-        run.start.name = self.renamings(id)?.pop().map_or(run.start.name, |latest| latest.to);
+        run.start.name = renamed.map_or(run.start.name, |latest| latest.to);
         Ok(run)
     }
 
@@ -156,14 +163,15 @@ impl Log {
         self.locating(|| self.load_frame(&self.loader, frame))
     }
 
-    /// Rebuilds the body of the model request that is event `seq` among a run's `entries`.
+    /// Rebuilds the body of the model request that is event `seq` among `entries`: a run's, or an [`Excerpt`]'s.
     pub fn model_request_body<'a>(&self, entries: impl IntoIterator<Item = &'a Entry>, seq: u64) -> Result<String> {
-        let mut parts = Vec::new();
-        for entry in entries.into_iter().take_while(|entry| entry.seq <= seq) {
-            let Event::ModelRequest(request) = &entry.event else { continue };
+        let entries = entries.into_iter().take_while(|entry| entry.seq <= seq);
+        let requests: Vec<_> = entries.filter_map(|entry| Some((entry.seq, excerpt::model_request(entry)?))).collect();
+        let (mut needed, mut parts) = (u32::MAX, Vec::new());
+        let suppliers: Vec<_> = requests.into_iter().rev().filter(|(_, it)| it.supplies(&mut needed)).collect();
+        for (seq, request) in suppliers.into_iter().rev() {
             parts = request.whole_body(&parts).ok_or_else(|| {
-                let what = format!("event {} keeps more of the previous request than there is", entry.seq);
-                Fault::Damaged(what).at(&self.path)
+                Fault::Damaged(format!("event {seq} keeps more of the previous request than there is")).at(&self.path)
             })?;
         }
         let mut body = String::new();
@@ -194,7 +202,9 @@ impl Log {
         let row = self.locating(|| self.read_events(id, check))?;
         self.locating(|| {
             // Content that a run does not claim would go when another run is removed.
-            let claimed: HashSet<_> = self.query(|db| contents::used_by(db, row.key))?.into_iter().collect();
+            let claimed: HashSet<_> = self.query(|db| {
+                shared::used_by(db, row.key)?.into_iter().filter_map(|item| item.hash(db).transpose()).collect()
+            })?;
             if let Some(hash) = checked.difference(&claimed).next().filter(|_| row.summary.sealed) {
                 return Err(Fault::Damaged(format!("run {id}: its claim on {hash:?} is missing")));
             }
@@ -231,9 +241,7 @@ impl Log {
                 let row = runs::get(db, id)?;
                 batches::of_run(db, &row).map(|batches| (row, batches))
             })?;
-            if !row.summary.sealed {
-                lock(&self.unsealed_reads).entry(id.to_owned()).or_insert(row.chain);
-            }
+            self.note_read(&row);
             let mut summary = None;
             batch::read(&batches, row.chain, |entry| {
                 match (&mut summary, &entry.event) {
@@ -247,6 +255,12 @@ impl Log {
             agrees.then_some(row).ok_or_else(|| Fault::Damaged("its index entry disagrees with its events".into()))
         };
         read().map_err(|fault| fault.within(format!("run {id}")))
+    }
+
+    fn note_read(&self, row: &RunRow) {
+        if !row.summary.sealed {
+            lock(&self.unsealed_reads).entry(row.summary.id.clone()).or_insert(row.chain);
+        }
     }
 
     fn current_summary(&self, run: RunRow) -> Result<RunSummary, Fault> {

@@ -16,8 +16,10 @@ impl Log {
             return Ok(Vec::new());
         }
         self.locating(|| {
-            let (rows, indexed, matching) = self.query(|db| {
-                Ok((runs::all(db)?, word_index::indexed_runs(db)?, word_index::matching_runs(db, &starts)?))
+            let (rows, [indexed, matching]) = self.query(|db| {
+                let rows = runs::all(db)?;
+                let keys: Vec<_> = rows.iter().map(|row| row.key).collect();
+                Ok((rows, word_index::search(db, &keys, &starts)?))
             })?;
             let mut found = Vec::new();
             for row in rows {

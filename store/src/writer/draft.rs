@@ -11,7 +11,13 @@ use rusqlite::Connection;
 use super::{WriterOptions, intake::Intake, packer::Packer};
 use crate::{
     Blob, Fault, Hash, Result, RunSummary, SigningKey,
-    db::{self, Tables, batches, contents, runs, runs::RunRow, signatures, word_index},
+    db::{
+        self, batches,
+        contents::{self, drafts, shared},
+        runs,
+        runs::RunRow,
+        signatures, word_index,
+    },
     event::{Entry, Event, Reference, RunKind},
     format::{
         Effort,
@@ -117,24 +123,26 @@ impl Draft {
         if !changed {
             return Ok(false);
         }
-        let dropped: Vec<_> = dropped.difference(&kept).copied().collect();
+        let dropped: HashSet<_> = dropped.difference(&kept).copied().collect();
         let (rechained, chain) = rechained.finish();
         let (db, run, draft) = (&self.db, self.row.key, self.row.tables());
         let mut rebased = Vec::new();
         for &base in &dropped {
-            for hash in contents::dependents(db, draft, base)?.into_iter().filter(|hash| kept.contains(hash)) {
+            for hash in drafts::dependents(db, run, base)?.into_iter().filter(|hash| !dropped.contains(hash)) {
                 rebased.push(Stored::pack(hash, &loader.load(db, hash)?, None, Effort::Quick));
             }
         }
 
         let transaction = db::write(db)?;
         self.swap_in(rebased)?;
+        let mut released = Vec::new();
         for &hash in &dropped {
-            contents::delete(db, draft, hash)?;
-            contents::delete_use(db, run, hash)?;
+            drafts::delete(db, run, hash)?;
+            released.extend(shared::find(db, hash)?);
             self.intake.forget(hash);
         }
-        removal::delete_unused(db, &dropped, Effort::Quick)?;
+        released.iter().try_for_each(|item| shared::delete_use(db, run, *item))?;
+        removal::delete_unused(db, &released, Effort::Quick)?;
         self.dropped.extend(dropped);
         let jobs = self.intake.store(db, arrivals)?;
         batches::delete(db, draft, run)?;
@@ -159,17 +167,10 @@ impl Draft {
         let (merged, chain) = merged.finish();
         let packed = self.packer.finish();
 
-        let (db, run, draft) = (&self.db, self.row.key, self.row.tables());
+        let (db, run) = (&self.db, self.row.key);
         let transaction = db::write(db)?;
         self.swap_in(packed)?;
-        for hash in contents::hashes(db, draft)? {
-            let stored = contents::get(db, draft, hash)?;
-            contents::delete(db, draft, hash)?;
-            if let (Some(stored), false) = (stored, contents::has(db, Tables::Shared, hash)?) {
-                contents::put(db, Tables::Shared, &stored)?;
-            }
-            contents::add_use(db, run, hash)?;
-        }
+        drafts::share(db, run)?;
         db::drop_draft(db, run)?;
         self.row.chain = chain;
         self.row.summary.count(end);
@@ -196,7 +197,7 @@ impl Draft {
         packed
             .iter()
             .filter(|stored| !is_stale(stored))
-            .try_for_each(|stored| contents::put(&self.db, self.row.tables(), stored))
+            .try_for_each(|stored| drafts::put(&self.db, self.row.key, stored))
     }
 }
 

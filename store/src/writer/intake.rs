@@ -9,7 +9,10 @@ use rusqlite::Connection;
 use super::packer::{Job, Lane};
 use crate::{
     Fault, Hash, Result,
-    db::{self, Tables, contents},
+    db::{
+        self, Tables,
+        contents::{self, drafts, shared},
+    },
     event::{Event, Input, Outcome, Reference, header},
     format::{
         Effort,
@@ -99,11 +102,11 @@ impl Intake {
             Ok(true) => {}
             Err(fault) if arrival.bytes.is_none() => return Err(fault),
             Ok(false) | Err(_) => {
-                contents::put(db, Tables::Draft(self.run), &arrival.first_form()?)?;
+                drafts::put(db, self.run, &arrival.first_form()?)?;
                 return Ok(None);
             }
         }
-        contents::add_use(db, self.run, hash)?;
+        shared::add_use(db, self.run, hash)?;
         if !self.careful {
             return Ok(Some(0));
         }
@@ -113,7 +116,12 @@ impl Intake {
                 Ok(Some(held_base.map_or(rows.len() - 1, |depth| depth + rows.len())))
             }
             // Recording again is the remedy for damage, so the new run must not inherit it.
-            Err(Fault::Damaged(_)) => contents::put(db, Tables::Shared, &arrival.first_form()?).map(|()| Some(0)),
+            Err(Fault::Damaged(_)) => {
+                let mut change = shared::Change::new(db);
+                change.put(&arrival.first_form()?)?;
+                change.finish()?;
+                shared::add_use(db, self.run, hash).map(|()| Some(0))
+            }
             Err(fault) => Err(fault),
         }
     }
@@ -125,12 +133,11 @@ impl Intake {
         if contents::locate(&source, hash)?.is_none() {
             return Ok(false);
         }
-        let rows = contents::lineage(&source, hash, |base| contents::has(db, Tables::Shared, base))
+        let is_here = |base| Ok(contents::has(db, Tables::Shared, base)? || drafts::has(db, self.run, base)?);
+        let rows = contents::lineage(&source, hash, is_here)
             .map_err(|fault| fault.within("the log that this run copies from"))?;
-        for row in rows.iter().rev() {
-            contents::put(db, Tables::Shared, row)?;
-            contents::add_use(db, self.run, row.hash)?;
-        }
+        rows.last().and_then(|row| row.base).map_or(Ok(()), |base| shared::add_use(db, self.run, base))?;
+        rows.iter().rev().try_for_each(|row| drafts::put(db, self.run, row))?;
         Ok(true)
     }
 }

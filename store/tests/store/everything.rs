@@ -1,8 +1,10 @@
 //! What someone could get out of a log. The command line's tests use this too.
 
-use std::{fs, path::Path};
+use std::{fs, io::Read, path::Path};
 
 use reenact_store::{Log, event::Reference};
+
+const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
 /// The bytes of every file beside a log, free pages and WAL included, and everything that the log's rows decompress to.
 pub fn in_log(path: &Path) -> Vec<u8> {
@@ -14,7 +16,10 @@ pub fn in_log(path: &Path) -> Vec<u8> {
     for table in tables.query_map([], |row| row.get::<_, String>(0)).unwrap() {
         let mut rows = db.prepare(&format!("SELECT data FROM {}", table.unwrap())).unwrap();
         for data in rows.query_map([], |row| row.get::<_, Vec<u8>>(0)).unwrap() {
-            all.extend(zstd::decode_all(data.unwrap().as_slice()).unwrap_or_default());
+            let data = data.unwrap();
+            for start in (0..data.len()).filter(|&at| data[at..].starts_with(&ZSTD_MAGIC)) {
+                let _ = zstd::Decoder::new(&data[start..]).unwrap().single_frame().read_to_end(&mut all);
+            }
         }
     }
     // Deltas only decompress with their bases.

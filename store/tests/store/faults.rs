@@ -241,7 +241,7 @@ async fn verify_names_the_first_fault() {
     for (sql, fault) in [
         ("DELETE FROM batches", "event 0 and those after it are missing"),
         ("DELETE FROM contents WHERE key = 2", "event 6: frame"),
-        ("UPDATE contents SET data = x'00' WHERE key = 1", "event 4: blob"),
+        ("UPDATE contents SET len = len - 1 WHERE key = 1", "event 4: blob"),
         ("UPDATE runs SET sealed = 0", "index entry"),
     ] {
         let message = tampered(&|db| db.execute_batch(sql).unwrap());
@@ -253,7 +253,7 @@ async fn verify_names_the_first_fault() {
 async fn recording_again_mends_damaged_content() {
     let test = TestLog::new();
     let first = test.record("first", steps(1, 3)).await;
-    Connection::open(&test.path).unwrap().execute("UPDATE contents SET data = x'00' WHERE key <= 3", []).unwrap();
+    Connection::open(&test.path).unwrap().execute("UPDATE contents SET len = len - 1 WHERE key <= 3", []).unwrap();
     let second = test.record("second", steps(1, 3)).await;
     assert_eq!(assert_steps(&test.open(), &first, 1) + assert_steps(&test.open(), &second, 1), 6);
 }

@@ -1,4 +1,5 @@
 mod everything;
+mod excerpts;
 mod faults;
 mod round_trip;
 mod secrets;

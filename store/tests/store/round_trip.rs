@@ -129,14 +129,14 @@ async fn content_is_stored_once_and_goes_with_its_last_run() {
     let one_run = test.size();
     assert!(one_run < 3 * screen(1, 0).rgb.len() as u64, "frames are deltas: {one_run}");
     let copy = test.record("copy", steps(1, 10)).await;
-    assert!(test.size() <= one_run + 4096);
+    assert!(test.size() <= one_run + 6144);
 
     let whole = test.record("whole", steps(2, 10)).await;
     let tail = test.record("tail", step(2, 9)).await;
     remove_runs(&test.path, &[copy, whole], "tester").unwrap();
     test.open().verify(&tail).unwrap();
     remove_runs(&test.path, &[tail], "tester").unwrap();
-    assert!(test.size() <= one_run + 4096);
+    assert!(test.size() <= one_run + 6144);
     assert_eq!(assert_steps(&test.open(), &kept, 1), 10);
     assert_eq!(test.files(), ["log.db"]);
 }

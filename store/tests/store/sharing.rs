@@ -1,7 +1,10 @@
 //! Signing, copying, searching and removing runs.
 
 use memchr::memmem;
-use reenact_store::{Fault, RunStatus, RunWriter, Seal, SigningKey, WriterOptions, copy_runs, event::*, remove_runs};
+use rand::{SeedableRng, rngs::StdRng, seq::SliceRandom};
+use reenact_store::{
+    Fault, Hash, RunStatus, RunWriter, Seal, SigningKey, WriterOptions, copy_runs, event::*, remove_runs,
+};
 use rusqlite::Connection;
 
 use crate::support::*;
@@ -81,7 +84,8 @@ async fn a_run_that_decompresses_beyond_reason_is_refused_unread() {
     let id = test.record("bomb", []).await;
     let (db, bomb) = (Connection::open(&test.path).unwrap(), zstd::bulk::compress(&vec![0; 64 << 20], 1).unwrap());
     for _ in 0..100 {
-        db.execute("INSERT INTO batches(run, head, tags, data) VALUES (1, zeroblob(32), x'', ?)", [&bomb]).unwrap();
+        let sql = "INSERT INTO batches SELECT NULL, run, outline, NULL, head, tags, ? FROM batches LIMIT 1";
+        db.execute(sql, [&bomb]).unwrap();
     }
     assert!(matches!(test.open().run(&id).unwrap_err().fault(), Some(Fault::TooLarge { .. })));
 }
@@ -145,6 +149,52 @@ async fn a_removed_run_leaves_only_its_tombstone() {
     assert!(log.tombstones().unwrap().iter().map(|tombstone| &tombstone.id).eq(removed));
     log.verify_file().unwrap();
     assert!(test.size() < before);
+}
+
+/// Each removal makes SQLite rearrange the rows that stay, and those are removed later.
+#[tokio::test]
+async fn removing_runs_one_by_one_leaves_no_stray_copy() {
+    let test = TestLog::new();
+    let marker = |run: u64| hex::encode(noise(run + 100, 10));
+    let body = |run: u64, n: u64| {
+        let len = if (run % 16, n) == (0, 0) { 1_200_000 } else { 20 + (run * 37 + n * 101) as usize % 900 };
+        [marker(run).into_bytes(), noise(run * 8 + n, len)].concat()
+    };
+    let mut runs = Vec::new();
+    for run in 0..70 {
+        // The last body is also the next run's.
+        let bodies = (0..5).map(|n| body(run, n)).chain([noise(run, 300), noise(run + 1, 300)]);
+        let events = bodies.map(|body| response(0, &[], body)).chain([Event::Reasoning(marker(run))]);
+        runs.push((run, test.record(&marker(run), events).await));
+    }
+    runs.shuffle(&mut StdRng::seed_from_u64(1));
+    while runs.len() > 5 {
+        let (run, id) = runs.pop().unwrap();
+        remove_runs(&test.path, &[id], "ada").unwrap();
+        assert_eq!(test.files(), ["log.db"]);
+        let file = std::fs::read(&test.path).unwrap();
+        let hashes = (0..5).map(|n| Hash::of(&body(run, n)).0[..8].to_vec());
+        for trace in hashes.chain([marker(run).as_bytes()[4..].to_vec()]) {
+            assert!(memmem::find(&file, &trace).is_none(), "run {run}");
+        }
+    }
+    for (run, id) in runs {
+        test.open().verify(&id).unwrap();
+        assert_eq!(found(&test, &marker(run)), [marker(run)]);
+    }
+    test.open().verify_file().unwrap();
+}
+
+#[tokio::test]
+async fn removing_a_run_rewrites_little_of_the_others() {
+    let test = TestLog::new();
+    let first = test.record("first", steps(1, 3)).await;
+    test.record("large", (0..400).map(|n| response(0, &[], noise(n, 5000)))).await;
+    let before = std::fs::read(&test.path).unwrap();
+    remove_runs(&test.path, &[first], "ada").unwrap();
+    let after = std::fs::read(&test.path).unwrap();
+    let changed = before.chunks(1024).zip(after.chunks(1024)).filter(|(before, after)| before != after).count();
+    assert!(changed < before.len() / 1024 / 10, "{changed} pages");
 }
 
 #[tokio::test]

@@ -2,11 +2,11 @@ pub mod model_traffic;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 use reenact_recorder::describe;
 use reenact_replayer::export::frame_file;
 use reenact_store::{
-    Log, Run, RunStep,
+    Excerpt, Log, Run, RunStep, RunSummary,
     event::{Action, Event, Input, RunEnd},
 };
 use serde_json::{Value, json};
@@ -51,19 +51,17 @@ pub struct Args {
 pub fn run(args: Args, settings: &Settings) -> Result<Exit> {
     let mut logs = Logs::new(&args.log, settings)?;
     let Found { log, summary } = logs.one(&args.run)?;
-    let run = log.run(&summary.id)?;
-    let steps = match args.step {
-        Some(index) if is_ending(&run, index) => &[],
-        Some(index) => std::slice::from_ref(step(&run, index)?),
-        None => &run.steps,
-    };
-    if let Some(folder) = &args.frames {
-        output::write_frames(&log, steps, folder)?;
-    }
     if let Some(index) = args.step {
-        show_step(&log, &run, index, steps.first(), &args, &logs.cache)?;
-    } else if args.json {
-        terminal::print_json(&run_json(&log, &run, steps)?)?;
+        return show_step(&log, &summary, index, &args, &logs.cache).map(|()| Exit::Success);
+    }
+    let run = log.run(&summary.id)?;
+    if let Some(folder) = &args.frames {
+        output::write_frames(&log, &run.steps, folder)?;
+    }
+    if args.json {
+        let mut json = run_json(&log, &run)?;
+        json["tasks"] = tasks_json(&run).into();
+        terminal::print_json(&json)?;
     } else if args.events {
         let entries = log.entries(&summary.id)?;
         terminal::print_all(entries.iter().map(|entry| Line::plain(format!("{:>5} {:?}", entry.seq, entry.event))))?;
@@ -76,14 +74,19 @@ pub fn run(args: Args, settings: &Settings) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-/// Whether `index` follows the last step, and the model was asked there: its final answer leads to no action.
-fn is_ending(run: &Run, index: u32) -> bool {
-    index as usize == run.steps.len() && run.trailing.iter().any(|entry| matches!(entry.event, Event::ModelRequest(_)))
-}
-
-/// `step` is absent for the run's ending.
-fn show_step(log: &Log, run: &Run, index: u32, step: Option<&RunStep>, args: &Args, cache: &Cache) -> Result<()> {
-    let calls = model_traffic::calls(log, run, step.map_or(&run.trailing, |step| &step.before))?;
+fn show_step(log: &Log, summary: &RunSummary, index: u32, args: &Args, cache: &Cache) -> Result<()> {
+    let Excerpt { run, earlier_requests } = &log.excerpt(&summary.id, index)?;
+    let step = run.steps.first();
+    let history: Vec<_> = earlier_requests.iter().chain(run.entries()).collect();
+    let calls = model_traffic::calls(log, &history, step.map_or(&run.trailing, |step| &step.before))?;
+    // The model's final answer leads to no action, and is shown as one more step.
+    if step.is_none() && (index != summary.steps || calls.is_empty()) {
+        let Some(last) = summary.steps.checked_sub(1) else { bail!("this run finished no step") };
+        bail!("there is no step {index}. This run has steps 0 to {last}");
+    }
+    if let Some(folder) = &args.frames {
+        output::write_frames(log, &run.steps, folder)?;
+    }
     let frame_file = match (step.and_then(|step| step.observation.as_ref()), &args.frames) {
         (Some(_), Some(folder)) => Some(folder.join(frame_file(index))),
         (Some(seen), None) => {
@@ -94,7 +97,7 @@ fn show_step(log: &Log, run: &Run, index: u32, step: Option<&RunStep>, args: &Ar
     };
     let frame_file = frame_file.map(|path| path.display().to_string());
     if args.json {
-        let mut json = run_json(log, run, step.map_or(&[], std::slice::from_ref))?;
+        let mut json = run_json(log, run)?;
         if step.is_none() {
             json["steps"] = json!([{ "index": index }]);
         }
@@ -105,13 +108,6 @@ fn show_step(log: &Log, run: &Run, index: u32, step: Option<&RunStep>, args: &Ar
     terminal::print_all(step.map_or_else(ending, |step| step_lines(log, run, step))?)?;
     terminal::print_all(field("frame", &frame_file.unwrap_or_default()))?;
     terminal::print_all(calls.iter().flat_map(model_traffic::Call::lines))
-}
-
-fn step(run: &Run, index: u32) -> Result<&RunStep> {
-    run.steps.iter().find(|step| step.index == index).with_context(|| match run.steps.last() {
-        Some(last) => format!("there is no step {index}. This run has steps 0 to {}", last.index),
-        None => "this run finished no step".to_owned(),
-    })
 }
 
 fn field(label: &str, text: &str) -> Vec<Line> {
@@ -199,7 +195,7 @@ fn requests(run: &Run, step: &RunStep) -> String {
     step.requests().map(|asked| format!("{} {} {}\n", status(asked.exchange), asked.method, asked.url)).collect()
 }
 
-fn run_json(log: &Log, run: &Run, steps: &[RunStep]) -> Result<Value> {
+fn run_json(log: &Log, run: &Run) -> Result<Value> {
     let step_json = |step: &RunStep| {
         let seen = step.observation.as_ref();
         Ok(json!({
@@ -227,8 +223,7 @@ fn run_json(log: &Log, run: &Run, steps: &[RunStep]) -> Result<Value> {
         "desktop": run.desktop().map(describe::desktop),
         "settings": start.settings,
         "meta": start.meta,
-        "tasks": tasks_json(run),
-        "steps": steps.iter().map(step_json).collect::<Result<Vec<_>>>()?,
+        "steps": run.steps.iter().map(step_json).collect::<Result<Vec<_>>>()?,
     }))
 }
 

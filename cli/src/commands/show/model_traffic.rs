@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use reenact_store::{
-    Log, Run,
+    Log,
     event::{Entry, Event},
 };
 use serde::Serialize;
@@ -23,13 +23,13 @@ pub struct Call {
     pub error: Option<String>,
 }
 
-/// The calls among `entries`, which are the run's.
-pub fn calls(log: &Log, run: &Run, entries: &[Entry]) -> Result<Vec<Call>> {
+/// The calls among `entries`. `history` has those, and the earlier requests that they keep parts of.
+pub fn calls(log: &Log, history: &[&Entry], entries: &[Entry]) -> Result<Vec<Call>> {
     let mut calls = Vec::<Call>::new();
     for entry in entries {
         match (&entry.event, calls.last_mut()) {
             (Event::ModelRequest(asked), _) => {
-                let request = log.model_request_body(run.entries(), entry.seq)?;
+                let request = log.model_request_body(history.iter().copied(), entry.seq)?;
                 calls.push(Call { url: asked.url.clone(), attempt: asked.attempt, request, ..Call::default() });
             }
             (Event::ModelResponse(response), Some(call)) => {

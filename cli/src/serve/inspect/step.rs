@@ -88,7 +88,10 @@ pub async fn model_calls(
             error,
         };
         Ok(Json(ModelCallList {
-            calls: model_traffic::calls(&open.log, &open.run, entries)?.into_iter().map(shown).collect(),
+            calls: model_traffic::calls(&open.log, &Vec::from_iter(open.run.entries()), entries)?
+                .into_iter()
+                .map(shown)
+                .collect(),
         }))
     })
     .await
