@@ -9,7 +9,7 @@ use crate::{
     logs::{LogArgs, Logs},
     settings::Settings,
     suite::ReportFiles,
-    terminal::{self, Line, Tone, alignment, verdicts},
+    terminal::{self, Line, Tone, alignment, progress, verdicts},
 };
 
 /// Compare two runs step by step
@@ -41,14 +41,15 @@ pub fn run(args: Args, settings: &Settings) -> Result<Exit> {
     let left = logs.one(&args.left)?;
     let right = logs.check_of(&left, &args.right)?.map_or_else(|| logs.one(&args.right), Ok)?;
     let outputs = args.files.create()?;
-    let comparison = Comparison::between(&left, &right, signals, &logs.cache)?;
+    let comparison = progress::during("Comparing", || Comparison::between(&left, &right, signals, &logs.cache))?;
     let sides = if comparison.diff.left == left.summary.id { [args.left, args.right] } else { [args.right, args.left] };
     let alignment = align(&comparison.sides[0].1, &comparison.sides[1].1, settings.prices());
     if !args.json {
         print(&comparison, alignment.as_ref(), &sides)?;
     }
     let (exit, file) = (comparison.exit(), comparison.sides[0].0.path().display().to_string());
-    let case = comparison.into_case(sides[1].clone(), file, outputs.wants_scenes())?;
+    let case =
+        progress::during("Taking pictures", || comparison.into_case(sides[1].clone(), file, outputs.wants_scenes()))?;
     if args.json {
         let mut json = case.json();
         json["alignment"] = json!(alignment);

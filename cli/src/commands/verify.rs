@@ -26,12 +26,16 @@ pub struct Args {
 
 pub fn run(args: Args, settings: &Settings) -> Result<Exit> {
     let signer = args.public_key.as_deref().map(signing::public_key).transpose()?;
-    let mut logs = Logs::new(&args.log, settings)?;
-    if args.runs.is_empty() {
+    let logs = Logs::new(&args.log, settings)?;
+    progress::during("Verifying", || verify(logs, &args.runs, signer))
+}
+
+fn verify(mut logs: Logs, runs: &[String], signer: Option<PublicKey>) -> Result<Exit> {
+    if runs.is_empty() {
         return verify_log(&*logs.log()?, signer);
     }
     let mut exit = Exit::Success;
-    for wanted in &args.runs {
+    for wanted in runs {
         exit = exit.max(match logs::log_at(wanted)? {
             Some(log) => verify_log(&log, signer)?,
             None => logs.one(wanted).and_then(|found| verify_run(&found.log, &found.summary, signer))?,
@@ -48,7 +52,7 @@ fn verify_log(log: &Log, signer: Option<PublicKey>) -> Result<Exit> {
         let (time, operator) = (words::local_time(run.removed_unix_ms), &run.operator);
         Line::of(Tone::Doubtful, "removed  ").and(Tone::Plain, format!("{}  by {operator} at {time}", run.id))
     }))?;
-    progress::during("Checking the file", || log.verify_file())?;
+    log.verify_file()?;
     // With a signer required, success must mean that something was signed.
     ensure!(!runs.is_empty() || (!tombstones.is_empty() && signer.is_none()), "{} has no runs", log.path().display());
     Ok(exit)
@@ -56,7 +60,7 @@ fn verify_log(log: &Log, signer: Option<PublicKey>) -> Result<Exit> {
 
 /// Damage to one run does not keep the others from being checked.
 fn verify_run(log: &Log, run: &RunSummary, signer: Option<PublicKey>) -> Result<Exit> {
-    let (word, detail, exit) = match progress::during("Verifying", || log.verify(&run.id)) {
+    let (word, detail, exit) = match log.verify(&run.id) {
         Ok(seal) if signer.is_none_or(|signer| seal == Seal::Signed(signer)) => {
             ("intact", describe(seal), Exit::Success)
         }
