@@ -26,6 +26,7 @@ use super::{
     live::{self, Glance},
     lock,
     refusal::Reply,
+    streams::StreamSlot,
     visitors::{Caller, Visitor},
 };
 
@@ -38,7 +39,12 @@ struct Listener {
     jobs: HashMap<String, Job>,
 }
 
-pub async fn listen(State(app): State<Arc<App>>, caller: Caller, headers: HeaderMap) -> Reply<impl IntoResponse> {
+pub async fn listen(
+    State(app): State<Arc<App>>,
+    caller: Caller,
+    slot: StreamSlot,
+    headers: HeaderMap,
+) -> Reply<impl IntoResponse> {
     live::restore_archives(&app, &caller).await?;
     let changes = caller.visitor.changes.subscribe();
     let last_id = headers.get("last-event-id").and_then(|id| id.to_str().ok()).unwrap_or_default();
@@ -49,7 +55,7 @@ pub async fn listen(State(app): State<Arc<App>>, caller: Caller, headers: Header
         Some((listener.news(), (listener, changes)))
     });
     let events = stream::iter([opening]).chain(later).flat_map(stream::iter::<Vec<Event>>).map(Ok::<_, Infallible>);
-    let events = events.take_until(app.closed.clone().cancelled_owned());
+    let events = slot.held_by(events.take_until(app.closed.clone().cancelled_owned()));
     // nginx would otherwise hold events back.
     Ok(([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default())))
 }

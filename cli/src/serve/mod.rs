@@ -13,6 +13,7 @@ mod live;
 mod naming;
 mod planning;
 mod refusal;
+mod streams;
 mod visitors;
 
 use std::{
@@ -111,6 +112,7 @@ struct App {
     library: Library,
     inspection: inspect::Memory,
     sandbox_slots: Arc<Semaphore>,
+    stream_slots: Arc<Semaphore>,
     job_slots: jobs::Slots,
     workers: TaskTracker,
     /// Cancelled when no more work is taken,
@@ -157,6 +159,7 @@ impl Server {
             visitors: Visitors::default(),
             library,
             inspection: inspect::Memory::default(),
+            stream_slots: Arc::new(Semaphore::new(streams::MAX_OF_ALL_VISITORS)),
             job_slots: jobs::Slots::default(),
             workers: TaskTracker::new(),
             closing: CancellationToken::new(),

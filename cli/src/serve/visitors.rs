@@ -9,9 +9,9 @@ use std::{
 
 use axum::{extract::FromRequestParts, http::request::Parts};
 use reenact_store::Hash;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 
-use super::{jobs::Job, live::Sandbox, lock};
+use super::{jobs::Job, live::Sandbox, lock, streams};
 use crate::settings;
 
 const SIGNATURE: &str = "visitor ";
@@ -29,6 +29,7 @@ pub struct Visitor {
     /// Held while archives are restored or erased.
     pub archiving: Mutex<()>,
     pub jobs: Mutex<Vec<Arc<Job>>>,
+    pub stream_slots: Arc<Semaphore>,
     /// Wakes the event streams, which then look for what is new.
     pub changes: watch::Sender<()>,
 }
@@ -51,7 +52,8 @@ impl Visitors {
         }
         let new = |key: &String| {
             let (sandboxes, archiving, jobs, changes) = Default::default();
-            (Arc::new(Visitor { key: key.clone(), sandboxes, archiving, jobs, changes }), Instant::now())
+            let stream_slots = Arc::new(Semaphore::new(streams::MAX_OF_A_VISITOR));
+            (Arc::new(Visitor { key: key.clone(), sandboxes, archiving, jobs, stream_slots, changes }), Instant::now())
         };
         let (visitor, seen) = all.entry(key).or_insert_with_key(new);
         *seen = Instant::now();

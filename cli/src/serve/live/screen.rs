@@ -23,6 +23,7 @@ use crate::serve::{
     App,
     api::{ScreenNotice, SessionReply},
     refusal::{Refusal, Reply, blocking},
+    streams::StreamSlot,
 };
 
 pub const MAX_INPUT_BYTES: usize = 64 * 1024;
@@ -50,23 +51,23 @@ pub async fn refresh(OwnSandbox(sandbox): OwnSandbox) -> Json<SessionReply> {
 }
 
 /// The frames as an image that keeps changing.
-pub async fn multipart(OwnSandbox(sandbox): OwnSandbox) -> impl IntoResponse {
+pub async fn multipart(OwnSandbox(sandbox): OwnSandbox, slot: StreamSlot) -> impl IntoResponse {
     let parts = changes(&sandbox).filter_map(async |(png, _)| png).flat_map(|png| {
         let head = format!("Content-Type: image/png\r\nContent-Length: {}\r\n\r\n", png.len());
         stream::iter([head.into(), png, Bytes::from("\r\n--frame\r\n")])
     });
     let body = stream::iter([Bytes::from("--frame\r\n")]).chain(parts).map(Ok::<_, Infallible>);
-    ([(header::CONTENT_TYPE, "multipart/x-mixed-replace; boundary=frame")], Body::from_stream(body))
+    ([(header::CONTENT_TYPE, "multipart/x-mixed-replace; boundary=frame")], Body::from_stream(slot.held_by(body)))
 }
 
-pub async fn screen_socket(OwnSandbox(sandbox): OwnSandbox, upgrade: WebSocketUpgrade) -> Response {
+pub async fn screen_socket(OwnSandbox(sandbox): OwnSandbox, slot: StreamSlot, upgrade: WebSocketUpgrade) -> Response {
     let outgoing = changes(&sandbox)
         .flat_map(|(png, page)| stream::iter(png.map(Message::Binary).into_iter().chain(page.as_ref().map(notice))));
-    accept(upgrade, sandbox, outgoing)
+    accept(upgrade, sandbox, slot.held_by(outgoing))
 }
 
-pub async fn input_socket(OwnSandbox(sandbox): OwnSandbox, upgrade: WebSocketUpgrade) -> Response {
-    accept(upgrade, sandbox, stream::empty())
+pub async fn input_socket(OwnSandbox(sandbox): OwnSandbox, slot: StreamSlot, upgrade: WebSocketUpgrade) -> Response {
+    accept(upgrade, sandbox, slot.held_by(stream::pending()))
 }
 
 /// The frame and the page, each whenever it is new, until the sandbox is archived.

@@ -17,16 +17,18 @@ use super::{
 use crate::serve::{
     api::SandboxKind,
     refusal::{Refusal, Reply},
+    streams::StreamSlot,
 };
 
 const CHUNK_BYTES: usize = 64 * 1024;
 
-pub async fn socket(OwnSandbox(sandbox): OwnSandbox, upgrade: WebSocketUpgrade) -> Reply<Response> {
+pub async fn socket(OwnSandbox(sandbox): OwnSandbox, slot: StreamSlot, upgrade: WebSocketUpgrade) -> Reply<Response> {
     if sandbox.session().kind == SandboxKind::Browser {
         return Err(Refusal::bad_input("This sandbox is a browser, and has no VNC."));
     }
     Ok(upgrade.max_message_size(MAX_INPUT_BYTES).max_frame_size(MAX_INPUT_BYTES).on_upgrade(async move |socket| {
         sandbox.archived.run_until_cancelled(serve(socket, &sandbox)).await;
+        drop(slot);
     }))
 }
 

@@ -184,6 +184,27 @@ async fn limits_are_kept_and_an_idle_sandbox_makes_room() {
 }
 
 #[tokio::test]
+async fn a_visitor_has_only_so_many_streams() {
+    let project = Project::new();
+    let server = Server::start(&project, "").await;
+    let (visitor, other) = (server.visitor().await, server.visitor().await);
+    let id = visitor.create(Value::Null).await;
+    let input = format!("/sessions/{id}/input");
+    let socket = visitor.socket_from(&server.link.origin().ascii_serialization(), &input).await.unwrap();
+    let mut streams = vec![visitor.fetch(&format!("/api/sessions/{id}/live")).await];
+    while streams.len() < 255 {
+        streams.push(visitor.fetch("/api/events").await);
+    }
+    assert!(streams.iter().all(|stream| stream.status() == 200));
+    visitor.is_refused(429, "GET /events", Value::Null, "as many streams and sockets open as you may: 256").await;
+    assert_eq!(other.fetch("/api/events").await.status(), 200);
+
+    drop(socket);
+    let freed = async { while visitor.fetch("/api/events").await.status() != 200 {} };
+    tokio::time::timeout(std::time::Duration::from_secs(60), freed).await.unwrap();
+}
+
+#[tokio::test]
 async fn the_environment_names_the_address_and_the_log_and_a_bad_set_up_is_explained() {
     let project = Project::new();
     CHECKOUT.write_to(&project.path("app.db")).await;
