@@ -1,19 +1,13 @@
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result, ensure};
 use reenact_recorder::{address, browser::BrowserOptions};
 use reenact_store::event::RunEnd;
 use url::Url;
 
-use super::{
-    options::{ExecutableArgs, NetworkArgs, PageArgs, RemoteArgs, UploadArgs, VariableArgs},
-    record,
-};
+use super::options::{BrowserArgs, KeepingArgs, NetworkArgs, PageArgs, REPLAY_IT, RemoteArgs, VariableArgs};
 use crate::{
     exit::Exit,
-    logs::LogArgs,
     mcp::{Client, Open},
-    recording::{Name, Recorded, Recording, Tasks},
+    recording::{Name, Recorded, Recording, Tasks, given_name},
     settings::{Settings, values},
     terminal::{self, interrupts::Interrupts},
 };
@@ -25,6 +19,7 @@ const UNSTATED_TASK: &str = "The MCP client did not state its task.";
 /// A Model Context Protocol server on standard input and output. Acts on the live site. Each `open` starts a run, and
 /// `finish` ends it.
 #[derive(clap::Args)]
+#[command(mut_arg("headless", |headless| headless.help("Show no window [default]")))]
 pub struct Args {
     /// The page to start on when the client names none. Secrets and credentials go only to its origin
     #[arg(long)]
@@ -35,25 +30,11 @@ pub struct Args {
     /// Let a run take its name from the recording that has it
     #[arg(long)]
     replace: bool,
-    /// Log a fact about each run, such as a commit or a ticket (repeatable)
-    #[arg(long, value_name = "KEY=VALUE", value_parser = values::key_value)]
-    meta: Vec<(String, String)>,
-    /// Also write each run's HTTP traffic to cua-session-<timestamp>.har, with secrets replaced
-    #[arg(long)]
-    save_har: bool,
     #[command(flatten)]
-    log: LogArgs,
+    keeping: KeepingArgs,
 
-    /// Show no window [default]
-    #[arg(long, overrides_with = "headed", help_heading = "Browser")]
-    headless: bool,
-    /// Show the window
-    #[arg(long, help_heading = "Browser")]
-    headed: bool,
     #[command(flatten, next_help_heading = "Browser")]
-    browser: ExecutableArgs,
-    #[command(flatten)]
-    uploads: UploadArgs,
+    browser: BrowserArgs,
     #[command(flatten)]
     page: PageArgs,
     #[command(flatten)]
@@ -69,7 +50,7 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
     let interrupts = Interrupts::listen()?;
     // Bad settings are the operator's to mend, so they stop the server before any client meets them.
     args.granted(settings)?;
-    let mut free_name = record::given_name(args.name.as_deref())?;
+    let mut free_name = given_name(args.name.as_deref())?;
     let client = Client::connect(interrupts.run().clone())?;
     while let Some(open) = client.next_run().await {
         let recorded = record(&args, settings, &client, open, free_name.clone()).await;
@@ -77,7 +58,7 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
             Ok(run) => drop(free_name.take_if(|name| *name == run.name && run.end == RunEnd::Finished)),
             Err(error) => terminal::report_error(error),
         }
-        client.end_run(recorded, &args.log.as_flag());
+        client.end_run(recorded, &args.keeping.log.as_flag());
     }
     client.ending()
 }
@@ -96,16 +77,16 @@ async fn record(
             ensure!(recording.browser.start_url.is_some(), "give a url, since the server was started without --url")
         }
     }
-    let stem = record::given_name(args.name.as_deref())?.unwrap_or(recording.url.host_str().unwrap_or("page").into());
-    let name = record::given_name(open.name.as_deref())?.or(name);
+    let stem = given_name(args.name.as_deref())?.unwrap_or(recording.url.host_str().unwrap_or("page").into());
+    let name = given_name(open.name.as_deref())?.or(name);
     recording.name = name.map_or(Name::After(stem), |name| Name::Given { name, replace: args.replace });
 
     let task = open.task.as_deref().map(str::trim).filter(|task| !task.is_empty()).unwrap_or(UNSTATED_TASK);
     let (log, interrupts) = (recording.log.clone(), Interrupts::within(client.gone()));
     let recorded = recording.run(client.agent(interrupts.run().clone()), Tasks::only(task), &interrupts).await?;
-    record::conclude(&recorded, &args.log)?;
-    if args.save_har {
-        record::save_har(&log, &recorded.id)?;
+    recorded.announce((REPLAY_IT, String::new()), &args.keeping.log)?;
+    if args.keeping.save_har {
+        recorded.save_har(&log)?;
     }
     Ok(recorded)
 }
@@ -128,12 +109,8 @@ impl Args {
     fn granted(&self, settings: &Settings) -> Result<Recording> {
         let given = settings.get("url", self.url.as_deref(), values::start_url)?;
         let (url, credentials) = values::split_credentials(given.clone().unwrap_or(Url::parse("about:blank")?));
-        let headless = settings.switch("headless", (self.headless || self.headed).then_some(self.headless))?;
-        let browser = BrowserOptions {
-            uploads: self.uploads.resolve()?,
-            save_storage_state: self.page.save_storage_state()?,
-            ..self.browser.resolve(settings, headless == Some(false))?
-        };
+        let save_storage_state = self.page.save_storage_state()?;
+        let browser = BrowserOptions { save_storage_state, ..self.browser.resolve(settings, false)? };
         let mut browser = self.network.apply(self.remote.apply(browser, settings)?, settings, &url, credentials)?;
         let variables = self.variables.resolve(settings)?;
         if given.is_none() {
@@ -147,9 +124,9 @@ impl Args {
             }
         }
         Ok(Recording {
-            log: self.log.path(settings)?,
+            log: self.keeping.log.path(settings)?,
             name: Name::After(String::new()),
-            meta: BTreeMap::from_iter(self.meta.clone()),
+            meta: self.keeping.meta.resolve(),
             signing_key: crate::signing::signing_key(settings)?,
             setup: self.page.setup(settings)?,
             browser,

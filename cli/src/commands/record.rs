@@ -1,29 +1,19 @@
-use std::{
-    collections::BTreeMap,
-    fs::File,
-    io::{BufWriter, Write},
-    os::unix::fs::OpenOptionsExt,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{path::Path, sync::Arc};
 
-use anyhow::{Context, Result, ensure};
-use reenact_recorder::{browser::BrowserOptions, desktop, manual, model::Surface};
+use anyhow::{Result, ensure};
+use reenact_recorder::{browser::BrowserOptions, desktop, model::Surface};
 use reenact_replayer::live::{PASSWORD_PREFIX, Slot, Typed};
-use reenact_store::{Log, event::RunEnd};
+use reenact_store::Log;
 
 use super::options::{DesktopArgs, NetworkArgs, PageArgs, REPLAY_IT, RemoteArgs, SessionArgs, VariableArgs};
 use crate::{
     agent_process::AttachArgs,
     demo,
     exit::Exit,
-    logs::LogArgs,
-    recording::{Agent, Name, Recorded, Recording, Tasks},
+    recording::{Agent, Name, Recorded, Recording, Tasks, given_name},
     settings::{Settings, values},
-    terminal::{self, Line, Tone, interrupts::Interrupts, prompt::Prompt, words},
+    terminal::{self, Line, Tone, interrupts::Interrupts, prompt::Prompt},
 };
-
-const MAX_NAME_CHARS: usize = 100;
 
 /// Run an agent on a site or a desktop, and log everything that it sees and does
 ///
@@ -92,9 +82,9 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
     let save_storage_state = args.page.save_storage_state()?;
     let browser = BrowserOptions { save_storage_state, ..session.browser(settings, &prompt)? };
     let recording = Recording {
-        log: session.log.path(settings)?,
+        log: session.keeping.log.path(settings)?,
         name: name(&args, site)?,
-        meta: BTreeMap::from_iter(session.meta.clone()),
+        meta: session.keeping.meta.resolve(),
         signing_key: crate::signing::signing_key(settings)?,
         setup: args.page.setup(settings)?,
         browser: args.network.apply(args.remote.apply(browser, settings)?, settings, &url, credentials)?,
@@ -120,10 +110,10 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
     } else {
         (Box::pin(recording.run_attached(&args.agent, settings)).await?, (REPLAY_IT, String::new()))
     };
-    if session.save_har {
-        save_har(&log, &recorded.id)?;
+    if session.keeping.save_har {
+        recorded.save_har(&log)?;
     }
-    conclude_with(&recorded, repeating, &session.log)?;
+    recorded.announce(repeating, &session.keeping.log)?;
     name_passwords(&log, &recorded)?;
     Ok(recorded.exit)
 }
@@ -133,51 +123,12 @@ fn name(args: &Args, site: &str) -> Result<Name> {
     Ok(name.map_or_else(|| Name::After(site.to_owned()), |name| Name::Given { name, replace: args.replace }))
 }
 
-pub fn given_name(name: Option<&str>) -> Result<Option<String>> {
-    let Some(name) = name.map(str::trim).filter(|name| !name.is_empty()) else { return Ok(None) };
-    ensure!(name != "last", "`last` means the newest run, so choose another name");
-    ensure!(
-        name.chars().count() <= MAX_NAME_CHARS && !name.contains(char::is_control) && !name.starts_with('-'),
-        "a name has at most {MAX_NAME_CHARS} characters on one line, and does not start with a dash"
-    );
-    Ok(Some(name.to_owned()))
-}
-
 fn introduce(recording: &Recording, agent: &Agent, tasks: &Tasks, is_demo_shop: bool) {
     let site = if is_demo_shop { "the demo shop at " } else { "" };
     let is_desktop = recording.url == desktop::address();
     let place = if is_desktop { "a desktop".into() } else { format!("{site}{}", recording.url) };
     terminal::note(Line::of(Tone::Strong, format!("Recording {place}, {}", agent.description)));
-    explain_prompt(tasks, is_desktop);
-}
-
-pub(super) fn explain_prompt(tasks: &Tasks, is_desktop: bool) {
-    if tasks.is_manual() {
-        let examples = if is_desktop { manual::DESKTOP_EXAMPLES } else { manual::EXAMPLES };
-        let examples = examples.iter().map(|example| format!("  {example}\n")).collect::<String>();
-        let text =
-            format!("Each line is a command, such as:\n{examples}`help` lists them all, and `exit` ends the run.");
-        terminal::note_text(Line::default(), Tone::Faint, &text);
-        tasks.explain_resuming();
-    } else if tasks.are_attended() {
-        terminal::note(Line::of(Tone::Faint, "Type a task, or `exit` to end the run. Ctrl-C stops a task."));
-    }
-}
-
-pub(super) fn conclude(recorded: &Recorded, log: &LogArgs) -> Result<()> {
-    conclude_with(recorded, (REPLAY_IT, String::new()), log)
-}
-
-fn conclude_with(recorded: &Recorded, (advice, flags): (&str, String), log: &LogArgs) -> Result<()> {
-    let Recorded { id, name, steps, end, .. } = recorded;
-    let (tone, state) = state(end, "Recorded");
-    let address = recorded.address();
-    let count = words::counted(*steps, "step");
-    terminal::print(Line::of(tone, state).and(Tone::Plain, format!(" {name}: {count}, id {id}")))?;
-    if *steps > 0 {
-        terminal::print(Line::of(Tone::Faint, format!("{advice} {address}{flags}{}", log.as_flag())))?;
-    }
-    Ok(())
+    tasks.explain(is_desktop);
 }
 
 fn name_passwords(log: &Path, recorded: &Recorded) -> Result<()> {
@@ -187,25 +138,4 @@ fn name_passwords(log: &Path, recorded: &Recorded) -> Result<()> {
         format!("The password of step {step} is not in the log. `reenact check` reads it from {name}")
     };
     terminal::print_all(passwords.map(|slot| Line::of(Tone::Faint, line(slot))))
-}
-
-pub(super) fn state(end: &RunEnd, finished: &'static str) -> (Tone, &'static str) {
-    match end {
-        RunEnd::Finished => (Tone::Good, finished),
-        RunEnd::Interrupted => (Tone::Doubtful, "Interrupted"),
-        RunEnd::Failed(_) => (Tone::Bad, "Failed"),
-    }
-}
-
-/// It holds what the log holds, so it is as private.
-pub(super) fn save_har(log: &Path, id: &str) -> Result<()> {
-    let log = Log::open(log)?;
-    let path = PathBuf::from(format!("cua-session-{}.har", jiff::Timestamp::now().as_millisecond()));
-    let write = || {
-        let mut file = BufWriter::new(File::options().write(true).create_new(true).mode(0o600).open(&path)?);
-        reenact_replayer::export::har::write(&log, &log.run(id)?, &mut file)?;
-        anyhow::Ok(file.flush()?)
-    };
-    write().with_context(|| format!("the run is logged as {id}, but {} cannot be written", path.display()))?;
-    terminal::print(Line::plain(format!("Wrote {}", path.display())))
 }

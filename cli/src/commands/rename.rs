@@ -1,10 +1,10 @@
 use anyhow::{Context, Result};
 use reenact_store::rename_run;
 
-use super::record::given_name;
 use crate::{
     exit::Exit,
     logs::{Found, LogArgs, Logs},
+    recording::given_name,
     settings::{self, Settings},
     terminal::{self, Line, Tone, words},
 };

@@ -4,6 +4,8 @@ mod agent;
 mod attached;
 mod desktop;
 mod forking;
+mod name;
+mod recorded;
 mod tasks;
 
 use std::{collections::BTreeMap, path::PathBuf};
@@ -11,14 +13,15 @@ use std::{collections::BTreeMap, path::PathBuf};
 pub use agent::Agent;
 use anyhow::{Result, bail};
 pub use forking::{Forking, Strayed};
+pub use name::{Name, given_name};
+pub use recorded::Recorded;
 use reenact_recorder::{
     LiveWorld, Session, Settle, Variables,
     browser::{self, BrowserOptions},
 };
 use reenact_store::{
     Listener, RunWriter, SigningKey, WriterOptions,
-    event::{BrowserSetup, RunEnd, RunKind, RunStart, TaskEnd},
-    new_run_id,
+    event::{BrowserSetup, RunEnd, RunStart, TaskEnd},
 };
 use tasks::Next;
 pub use tasks::Tasks;
@@ -30,8 +33,6 @@ use crate::{
     terminal::{self, Line, Tone, interrupts::Interrupts, narration},
 };
 
-const ID_CHARS_IN_NAME: usize = 8;
-
 pub struct Recording {
     pub log: PathBuf,
     pub name: Name,
@@ -42,39 +43,6 @@ pub struct Recording {
     pub browser: BrowserOptions,
     pub setup: BrowserSetup,
     pub variables: Variables,
-}
-
-pub enum Name {
-    Given {
-        name: String,
-        replace: bool,
-    },
-    /// This site's name and the start of the run's id.
-    After(String),
-}
-
-impl Name {
-    pub fn for_run(&self, id: &str) -> String {
-        match self {
-            Self::Given { name, .. } => name.clone(),
-            Self::After(site) => format!("{site}-{}", &id[..ID_CHARS_IN_NAME]),
-        }
-    }
-}
-
-pub struct Recorded {
-    pub id: String,
-    pub name: String,
-    pub steps: usize,
-    pub end: RunEnd,
-    pub exit: Exit,
-}
-
-impl Recorded {
-    /// What a command calls it. Only a finished recording goes by its name.
-    pub fn address(&self) -> String {
-        if self.end == RunEnd::Finished { terminal::words::shell_word(&self.name) } else { self.id.clone() }
-    }
 }
 
 /// How a run gets to the page that its first task starts on.
@@ -136,16 +104,12 @@ impl Recording {
     }
 
     pub fn run_start(&self, of_agent: &[(String, String)]) -> RunStart {
-        let id = new_run_id();
+        let start = RunStart::recording("", settings::operator());
         RunStart {
-            name: self.name.for_run(&id),
-            id,
-            kind: RunKind::Recording,
-            parent: None,
-            operator: settings::operator(),
-            reenact_version: env!("CARGO_PKG_VERSION").into(),
+            name: self.name.for_run(&start.id),
             settings: self.logged_settings().chain(self.variables.settings()).chain(of_agent.to_vec()).collect(),
             meta: self.meta.clone(),
+            ..start
         }
     }
 

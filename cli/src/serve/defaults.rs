@@ -13,7 +13,7 @@ use url::Url;
 
 use super::refusal::{Refusal, Reply};
 use crate::{
-    commands::options::{DesktopGrantArgs, ExecutableArgs, ModelArgs, NetworkArgs, PageArgs, UploadArgs, VariableArgs},
+    commands::options::{DesktopGrantArgs, ExecutableArgs, MetaArgs, ModelArgs, NetworkArgs, PageArgs, UploadArgs, VariableArgs},
     demo::{self, Server},
     settings::{Settings, values},
 };
@@ -26,9 +26,8 @@ pub struct DefaultArgs {
     /// Offer no model, even if a key is set
     #[arg(long, conflicts_with_all = ["provider", "model", "system_prompt"])]
     manual: bool,
-    /// Log a fact about every run, such as a commit or a ticket (repeatable)
-    #[arg(long, value_name = "KEY=VALUE", value_parser = values::key_value)]
-    meta: Vec<(String, String)>,
+    #[command(flatten)]
+    meta: MetaArgs,
     /// Accepted as by `record`. A sandbox never has a window
     #[arg(long, hide = true)]
     headless: bool,
@@ -91,7 +90,7 @@ impl Defaults {
         Ok(Self {
             browser: args.network.apply(browser, settings, &url, credentials)?,
             variables: args.variables.resolve(settings)?,
-            meta: BTreeMap::from_iter(args.meta.clone()),
+            meta: args.meta.resolve(),
             signing_key: crate::signing::signing_key(settings)?,
             max_steps: args.model.max_steps(settings)?,
             args,

@@ -15,7 +15,7 @@ use super::{
     refusal::{Given, Refusal, Reply, blocking},
     visitors::Caller,
 };
-use crate::{commands::record::given_name, logs::Found};
+use crate::{logs::Found, recording::given_name};
 
 /// Nothing if no name is given.
 pub fn checked(app: &App, caller: &Caller, name: Option<&str>, replace: bool) -> Reply<Option<String>> {

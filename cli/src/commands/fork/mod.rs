@@ -1,6 +1,6 @@
 mod live;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use live::LiveArgs;
@@ -8,14 +8,11 @@ use reenact_recorder::model::Surface;
 use reenact_replayer::fork::{Fork, unanswered};
 use reenact_store::Log;
 
-use super::{
-    options::{CompareArgs, SessionArgs},
-    record,
-};
+use super::options::{CompareArgs, SessionArgs};
 use crate::{
     exit::Exit,
     logs::{Logs, is_log_path},
-    recording::{Agent, Forking, Name, Recording, Strayed},
+    recording::{Agent, Forking, Name, Recording, Strayed, given_name},
     settings::Settings,
     terminal::{self, Line, Tone, consent::Approver, interrupts::Interrupts, prompt::Prompt, words},
 };
@@ -57,7 +54,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
-    let mut logs = Logs::new(&args.session.log, settings)?;
+    let mut logs = Logs::new(&args.session.keeping.log, settings)?;
     let parent = logs.one(&args.parent)?;
     let fork = Fork::new(parent.log.clone(), &parent.summary.id, args.at)?;
     let (interrupts, prompt) = (Interrupts::listen()?, Arc::new(Prompt::open()));
@@ -82,7 +79,7 @@ async fn go_on(
     let (session, parent) = (&args.session, fork.parent.start.clone());
     fork.require_world()?;
     let is_desktop = fork.parent.desktop().is_some();
-    ensure!(!(is_desktop && session.save_har), "a desktop run has no traffic for --save-har");
+    ensure!(!(is_desktop && session.keeping.save_har), "a desktop run has no traffic for --save-har");
     let mut tasks = session.tasks(prompt, Some(&fork))?;
     if !args.task.is_empty() {
         tasks = tasks.given("--task", args.task.clone())?.without_prompt();
@@ -95,12 +92,12 @@ async fn go_on(
         let surface = if is_desktop { Surface::Desktop } else { Surface::Browser };
         session.model.agent((surface, &fork.history()), settings, prompt, interrupts)?
     };
-    let name = record::given_name(args.name.as_deref())?.unwrap_or(parent.name.clone());
+    let name = given_name(args.name.as_deref())?.unwrap_or(parent.name.clone());
     let recording = Recording {
         variables: fork.variables(),
-        log: session.log.path(settings)?,
+        log: session.keeping.log.path(settings)?,
         name: Name::Given { name, replace: false },
-        meta: BTreeMap::from_iter(session.meta.clone()),
+        meta: session.keeping.meta.resolve(),
         signing_key: crate::signing::signing_key(settings)?,
         url: fork.url(),
         browser: fork.browser(session.browser(settings, prompt)?),
@@ -112,7 +109,7 @@ async fn go_on(
 
     let title = format!("Forking {} at step {}, {world}, {}", parent.name, args.at, agent.description);
     terminal::note(Line::of(Tone::Strong, title));
-    record::explain_prompt(&tasks, is_desktop);
+    tasks.explain(is_desktop);
     let log = recording.log.clone();
     let recorded = match recording.run_from(forking, agent, tasks, interrupts).await {
         Err(error) if error.is::<Strayed>() => {
@@ -121,18 +118,14 @@ async fn go_on(
         }
         recorded => recorded?,
     };
-    if session.save_har {
-        record::save_har(&log, &recorded.id)?;
+    if session.keeping.save_har {
+        recorded.save_har(&log)?;
     }
 
     terminal::print_all(unanswered_lines(&unanswered(&Log::open(&log)?.run(&recorded.id)?)))?;
-    let (tone, state) = record::state(&recorded.end, "Forked");
-    let count = words::counted(recorded.steps, "step");
-    terminal::print(
-        Line::of(tone, state).and(Tone::Plain, format!(" {}: {count}, id {}", recorded.name, recorded.id)),
-    )?;
+    terminal::print(recorded.headline("Forked"))?;
     let parent = words::shell_word(if is_log_path(&args.parent) { &args.parent } else { &parent.id });
-    let compare = format!("reenact diff {parent} {}{}", recorded.id, session.log.as_flag());
+    let compare = format!("reenact diff {parent} {}{}", recorded.id, session.keeping.log.as_flag());
     terminal::print(Line::of(Tone::Faint, format!("Compare it: {compare}")))?;
     Ok(recorded.exit)
 }

@@ -4,9 +4,8 @@ use anyhow::Result;
 use reenact_recorder::browser::BrowserOptions;
 use reenact_replayer::fork::Fork;
 
-use super::{ExecutableArgs, ModelArgs, UploadArgs, has_display};
+use super::{BrowserArgs, KeepingArgs, ModelArgs, has_display};
 use crate::{
-    logs::LogArgs,
     recording::Tasks,
     settings::{Settings, values},
     terminal::prompt::Prompt,
@@ -21,28 +20,14 @@ pub struct SessionArgs {
     /// Type commands such as `click "Sign in"` in place of tasks. Needs no model and no key
     #[arg(long, conflicts_with_all = ["provider", "model", "system_prompt"])]
     pub manual: bool,
-    /// Log a fact about the run, such as a commit or a ticket (repeatable)
-    #[arg(long, value_name = "KEY=VALUE", value_parser = values::key_value)]
-    pub meta: Vec<(String, String)>,
-    /// Also write the HTTP traffic to cua-session-<timestamp>.har, with secrets replaced
-    #[arg(long)]
-    pub save_har: bool,
     #[command(flatten)]
-    pub log: LogArgs,
+    pub keeping: KeepingArgs,
 
     #[command(flatten, next_help_heading = "Model")]
     pub model: ModelArgs,
 
-    /// Show no window [default: without a terminal or a display]
-    #[arg(long, overrides_with = "headed", help_heading = "Browser")]
-    headless: bool,
-    /// Show the window
-    #[arg(long, help_heading = "Browser")]
-    headed: bool,
     #[command(flatten, next_help_heading = "Browser")]
-    browser: ExecutableArgs,
-    #[command(flatten)]
-    uploads: UploadArgs,
+    browser: BrowserArgs,
 }
 
 impl SessionArgs {
@@ -55,8 +40,6 @@ impl SessionArgs {
     }
 
     pub fn browser(&self, settings: &Settings, prompt: &Prompt) -> Result<BrowserOptions> {
-        let headless = settings.switch("headless", (self.headless || self.headed).then_some(self.headless))?;
-        let headed = headless.map_or_else(|| prompt.is_terminal() && has_display(), |headless| !headless);
-        Ok(BrowserOptions { uploads: self.uploads.resolve()?, ..self.browser.resolve(settings, headed)? })
+        self.browser.resolve(settings, prompt.is_terminal() && has_display())
     }
 }
