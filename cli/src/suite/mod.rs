@@ -162,7 +162,7 @@ mod tests {
 
     use reenact_store::{
         Log, RunWriter,
-        event::{RunEnd, RunKind, RunStart},
+        event::{RunEnd, RunStart},
     };
 
     use super::*;
@@ -172,16 +172,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("log.db");
         for name in ["lone", "a", "panics", "b", "c"] {
-            let start = RunStart {
-                id: reenact_store::new_run_id(),
-                name: name.into(),
-                kind: RunKind::Recording,
-                parent: None,
-                operator: String::new(),
-                reenact_version: String::new(),
-                settings: Default::default(),
-                meta: Default::default(),
-            };
+            let start = RunStart::recording(name, "tester");
             RunWriter::create(&path, start, Default::default()).unwrap().finish(RunEnd::Finished).await.unwrap();
         }
         let log = Arc::new(Log::open(&path).unwrap());

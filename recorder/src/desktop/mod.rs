@@ -76,7 +76,8 @@ pub struct Desktop {
     log: RunWriter,
     devices: input::Devices,
     pace: settle::Pace,
-    meanwhile: settle::Meanwhile,
+    /// Since the last step ended.
+    meanwhile: settle::Pictures,
     window: Option<Window>,
     /// The latest screen in the log. Absent before step 0.
     logged: Option<Arc<Pixels>>,

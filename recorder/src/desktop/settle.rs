@@ -32,27 +32,35 @@ impl Pace {
     }
 }
 
-/// What the screen has shown since the last step ended.
+/// What the screen has shown over some time. A picture that comes back, as under a blinking caret, is nothing new.
 #[derive(Default)]
-pub struct Meanwhile {
+pub struct Pictures {
     latest: Option<Arc<Pixels>>,
     seen: HashSet<Hash>,
     /// When it last showed something new.
     pub drawn_at: Option<Instant>,
 }
 
-impl Meanwhile {
-    pub fn note(&mut self, now: Arc<Pixels>) {
-        if !self.latest.as_ref().is_some_and(|latest| Arc::ptr_eq(latest, &now)) && self.seen.insert(now.hash()) {
+impl Pictures {
+    /// Returns whether it is new.
+    pub fn note(&mut self, now: Arc<Pixels>) -> bool {
+        let is_latest = self.latest.as_ref().is_some_and(|latest| Arc::ptr_eq(latest, &now));
+        let is_new = !is_latest && self.seen.insert(now.hash());
+        if is_new {
             self.drawn_at = Some(Instant::now());
         }
         self.latest = Some(now);
+        is_new
+    }
+
+    fn drew_within(&self, time: Duration) -> bool {
+        self.drawn_at.is_some_and(|at| at.elapsed() < time)
     }
 }
 
 impl Desktop {
     pub(super) fn is_moving(&self) -> bool {
-        self.meanwhile.drawn_at.is_some_and(|at| at.elapsed() < self.pace.quiet)
+        self.meanwhile.drew_within(self.pace.quiet)
     }
 
     /// Returns when the screen has changed, and may return sooner.
@@ -78,27 +86,23 @@ impl Desktop {
     /// Returns false if the screen was still changing at the bound.
     async fn await_quiet(&mut self, quiet: Duration) -> Result<bool> {
         let began = Instant::now();
-        let (mut drawn, mut worked, mut latest) = (began, began, self.link.pixels());
-        // A picture that comes back, as under a blinking caret, is nothing new.
-        let mut seen = HashSet::from([latest.hash()]);
+        let (mut pictures, mut worked) = (Pictures::default(), began);
+        pictures.note(self.link.pixels());
         while began.elapsed() < QUIET_BOUND {
-            let is_due = drawn.max(worked).elapsed() >= quiet;
+            let is_due = !pictures.drew_within(quiet) && worked.elapsed() >= quiet;
             let now = if is_due {
                 self.look().await?
             } else {
                 self.await_change(quiet).await?;
                 self.link.pixels()
             };
-            if !Arc::ptr_eq(&now, &latest) && seen.insert(now.hash()) {
-                drawn = Instant::now();
-            } else if is_due {
-                return Ok(true);
-            } else if self.link.is_busy() {
-                worked = Instant::now();
+            match pictures.note(now) {
+                false if is_due => return Ok(true),
+                false if self.link.is_busy() => worked = Instant::now(),
+                _ => {}
             }
-            latest = now;
         }
-        Ok(drawn.elapsed() >= quiet)
+        Ok(!pictures.drew_within(quiet))
     }
 
     /// The first screen that has `sight` in it, or else the quiet screen after its patience has run out.
