@@ -19,6 +19,7 @@ mod matching;
 mod recorded;
 mod replay;
 pub mod report;
+mod results;
 #[cfg(test)]
 mod tests;
 mod typed_secrets;

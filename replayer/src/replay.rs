@@ -1,8 +1,7 @@
 //! An offline replay: the ordinary loop with a recorded decider and world, logged as a run and compared.
 
 use std::{
-    fs,
-    path::{Path, PathBuf},
+    path::PathBuf,
     pin::Pin,
     sync::Arc,
     time::Duration,
@@ -14,8 +13,7 @@ use reenact_recorder::{
 };
 use reenact_store::{
     Log, Run, RunWriter, WriterOptions,
-    event::{BrowserSetup, Checking, Event, Masked, Notice, RunEnd, RunKind, RunStart},
-    new_run_id, trim_to,
+    event::{BrowserSetup, Checking, Event, Masked, Notice, RunEnd, RunKind},
 };
 use tokio_util::sync::CancellationToken;
 
@@ -25,10 +23,8 @@ use crate::{
     check::areas,
     diff::{PAUSE_SETTING, diff, phrase},
     events,
+    results::{self, blocking, prepare_outputs, write_frame},
 };
-
-/// Past this size the results log loses its oldest runs.
-const MAX_RESULTS_BYTES: u64 = 256 << 20;
 
 pub type OnStep = Arc<dyn Fn(&Progress) + Send + Sync>;
 pub type OnPause = Arc<dyn Fn() -> Pin<Box<dyn Future<Output = ()> + Send>> + Send + Sync>;
@@ -135,13 +131,7 @@ pub(crate) async fn replay_on<Launching: Future<Output = reenact_recorder::Resul
     .await;
 
     let judging = async {
-        let end = performed.as_ref().map_or_else(|error| RunEnd::Failed(error.to_string()), Clone::clone);
-        let sealed = writer.finish(end).await;
-        match performed {
-            // The run now names the cause, which the diff reports as a failed step.
-            Ok(_) | Err(Error::Recorder(reenact_recorder::Error::Computer(_))) => sealed?,
-            Err(error) => return Err(error),
-        }
+        results::seal(&writer, performed).await?;
         let id = writer.id().to_owned();
         let mut replayed = blocking(move || judge(&log, recording, &id, &options)).await?;
         conduct.amend(&mut replayed.diff);
@@ -160,39 +150,10 @@ fn validate(log: &Log, recording: &Run, options: &ReplayOptions) -> Result<()> {
     prepare_outputs(log, &options.results_log, options.frames_dir.as_deref())
 }
 
-pub(crate) fn prepare_outputs(log: &Log, results_log: &Path, frames_dir: Option<&Path>) -> Result<()> {
-    if fs::canonicalize(results_log).is_ok_and(|path| fs::canonicalize(log.path()).is_ok_and(|own| own == path)) {
-        let path = log.path().display();
-        return Err(Error::Usage(format!("{path} holds the results of replays. Replay the recording instead")));
-    }
-    frames_dir.map_or(Ok(()), |folder| fs::create_dir_all(folder).map_err(unwritable(folder)))
-}
-
-pub(crate) fn write_frame(step: &Step, folder: Option<&Path>) -> Result<()> {
-    let Some((folder, png)) = folder.zip(step.observation.frame.png.as_ref()) else { return Ok(()) };
-    let path = folder.join(format!("{:04}.png", step.index));
-    fs::write(&path, png).map_err(unwritable(&path))
-}
-
-pub(crate) fn open_results(path: &Path, keeps_all: bool) -> Result<Log> {
-    if !keeps_all {
-        trim_to(path, MAX_RESULTS_BYTES)?;
-    }
-    Ok(Log::open(path)?)
-}
-
 async fn start_run(log: &Log, recording: &Run, options: &ReplayOptions) -> Result<RunWriter> {
     let pause = options.pause_at.map(|step| (PAUSE_SETTING.to_owned(), step.to_string()));
-    let start = RunStart {
-        id: new_run_id(),
-        name: recording.start.name.clone(),
-        kind: RunKind::Replay,
-        parent: Some(recording.start.id.clone()),
-        operator: options.operator.clone(),
-        reenact_version: env!("CARGO_PKG_VERSION").into(),
-        settings: pause.into_iter().chain([("compare".to_owned(), options.compare.to_string())]).collect(),
-        meta: Default::default(),
-    };
+    let settings = pause.into_iter().chain([("compare".to_owned(), options.compare.to_string())]).collect();
+    let start = results::start(recording, RunKind::Replay, &options.operator, settings);
     // The page is only ever given stand-ins, so there is nothing to scrub.
     let writing = WriterOptions { scrub: false, durable: false, source: Some(log.path().into()), ..Default::default() };
     let path = options.results_log.clone();
@@ -258,17 +219,7 @@ pub(crate) fn report(step: &Step, recording: &Run, options: &ReplayOptions) -> R
 }
 
 fn judge(log: &Log, recording: Arc<Run>, id: &str, options: &ReplayOptions) -> Result<Replayed> {
-    let results = open_results(&options.results_log, options.keeps_results)?;
-    let run = results.run(id)?;
+    let (results, run) = results::read(&options.results_log, options.keeps_results, id)?;
     let diff = diff((log, &recording), (&results, &run), options.compare)?;
     Ok(Replayed { diff, recording, run, results })
-}
-
-fn unwritable(path: &Path) -> impl FnOnce(std::io::Error) -> Error {
-    move |cause| Error::Write { what: path.display().to_string(), cause }
-}
-
-/// Keeps the log's work from stalling other replays on the same runtime.
-pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }

@@ -24,7 +24,7 @@ use crate::{
     diff::Eye,
     events,
     live::{Moves, Typed, changes_state},
-    replay::write_frame,
+    results::write_frame,
 };
 
 /// Once a page has differed, the verdict is settled and later steps only add detail.

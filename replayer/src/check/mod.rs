@@ -29,7 +29,6 @@ use reenact_recorder::{
 use reenact_store::{
     Listener, Log, Run, RunWriter, WriterOptions,
     event::{Action, BrowserSetup, Checking, Event, Renderer, RunEnd, RunKind, RunStart, TaskEnd},
-    new_run_id,
 };
 pub(crate) use repeater::Repeater;
 use serde_json::json;
@@ -42,7 +41,8 @@ use crate::{
     diff::{Eye, IGNORE_SETTING, Lens, MOVES_SETTING},
     events,
     live::{HOMES_SETTING, Site, Typed},
-    replay::{blocking, open_results, prepare_outputs, replay},
+    replay::replay,
+    results::{self, blocking, prepare_outputs},
 };
 
 /// A run with the log that holds its frames.
@@ -144,33 +144,28 @@ pub async fn check(recording: Logged, options: &CheckOptions, stop: &Cancellatio
     .await;
 
     let judging = async {
-        let sealed = writer
-            .finish(performed.as_ref().map_or_else(|error| RunEnd::Failed(error.to_string()), Clone::clone))
-            .await;
-        match performed {
-            // The run now names the cause, which the diff reports as a failed step.
-            Ok(_) | Err(Error::Recorder(reenact_recorder::Error::Computer(_))) => sealed?,
-            Err(error) => return Err(error),
-        }
-        let (id, options, recording) = (writer.id().to_owned(), options.clone(), recording.clone());
-        blocking(move || {
-            let results = Arc::new(open_results(&options.results_log, options.keeps_results)?);
-            let run = Arc::new(results.run(&id)?);
-            let diff = diff((&recording.0, &recording.1), (&results, &run), options.compare)?;
-            Ok(Checked {
-                diff,
-                sides: [reference.unwrap_or(recording), (results, run)],
-                surveys,
-                ignore: options.ignore,
-            })
-        })
-        .await
+        results::seal(&writer, performed).await?;
+        let mut checked = judge(recording.clone(), &writer, options).await?;
+        checked.sides[0] = reference.unwrap_or(recording.clone());
+        Ok(Checked { surveys, ..checked })
     };
     let closing = async { if let Some(session) = session { session.close().await } else { Ok(()) } };
     match tokio::join!(closing, judging) {
         (Err(error), Ok(_)) if options.browser.save_storage_state.is_some() => Err(error.into()),
         (_, checked) => checked,
     }
+}
+
+/// Compares the run that `writer` has sealed with `recording`.
+pub(crate) async fn judge(recording: Logged, writer: &RunWriter, options: &CheckOptions) -> Result<Checked> {
+    let (id, options) = (writer.id().to_owned(), options.clone());
+    blocking(move || {
+        let (results, run) = results::read(&options.results_log, options.keeps_results, &id)?;
+        let diff = diff((&recording.0, &recording.1), (&results, &run), options.compare)?;
+        let sides = [recording, (Arc::new(results), Arc::new(run))];
+        Ok(Checked { diff, sides, surveys: Vec::new(), ignore: options.ignore })
+    })
+    .await
 }
 
 pub(crate) fn variables(run: &Run, options: &CheckOptions, start_url: &Url) -> Variables {
@@ -195,16 +190,7 @@ pub(crate) fn run_start((log, run): &Logged, options: &CheckOptions, variables: 
     let switches = [("no_heal", options.no_heal), ("recorded_api", options.recorded_api)];
     settings.extend(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| (name.into(), "true".into())));
     settings.extend(variables.settings());
-    RunStart {
-        id: new_run_id(),
-        name: run.start.name.clone(),
-        kind: RunKind::Check,
-        parent: Some(run.start.id.clone()),
-        operator: options.operator.clone(),
-        reenact_version: env!("CARGO_PKG_VERSION").into(),
-        settings,
-        meta: BTreeMap::new(),
-    }
+    results::start(run, RunKind::Check, &options.operator, settings)
 }
 
 fn note_writes(script: Arc<OnceLock<Arc<Script>>>) -> Listener {

@@ -6,7 +6,7 @@
 mod learn;
 mod steps;
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 pub(crate) use learn::learn;
 use reenact_recorder::{
@@ -22,9 +22,10 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     CheckOptions, Checked, Error, Ignore, IgnoreRule, Logged, ReplayOptions, Replayed, Result,
-    check::{run_start, variables},
-    diff, events,
-    replay::{blocking, open_results, prepare_outputs, report},
+    check::{judge, run_start, variables},
+    events,
+    replay::report,
+    results::{self, blocking, prepare_outputs},
 };
 
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(10);
@@ -44,9 +45,6 @@ pub(crate) async fn replay((log, run): Logged, options: ReplayOptions, stop: &Ca
     let DesktopReplay { options: granted, ignore, patience } = options.desktop.clone();
     if granted.kind() != DesktopKind::Local {
         return Err(Error::Usage("a replay starts only local desktops. Use `reenact check` for any other".into()));
-    }
-    if options.agent.is_some() {
-        return Err(Error::Usage("--attach is for browsers: no agent can attach to a desktop".into()));
     }
     if options.pause_at.is_some() {
         return Err(Error::Usage("a desktop cannot be paused. Use `reenact fork --live --manual --at STEP`".into()));
@@ -107,20 +105,8 @@ async fn repeat(
         session.close().await.map_err(|error| Error::Usage(error.to_string())).and(end)
     }
     .await;
-    let end = performed.as_ref().map_or_else(|error| RunEnd::Failed(error.to_string()), Clone::clone);
-    let sealed = writer.finish(end).await;
-    match performed {
-        // The run now names the cause, which the diff reports as a failed step.
-        Ok(_) | Err(Error::Recorder(reenact_recorder::Error::Computer(_))) => sealed?,
-        Err(error) => return Err(error),
-    }
-    blocking(move || {
-        let results = Arc::new(open_results(&options.results_log, options.keeps_results)?);
-        let repeated = Arc::new(results.run(writer.id())?);
-        let diff = diff((&log, &run), (&results, &repeated), options.compare)?;
-        Ok(Checked { diff, sides: [recording, (results, repeated)], surveys: Vec::new(), ignore: options.ignore })
-    })
-    .await
+    results::seal(&writer, performed).await?;
+    judge(recording, &writer, &options).await
 }
 
 /// The recorded set-up, provided that this invocation grants what it needs.

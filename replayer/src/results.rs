@@ -1,0 +1,65 @@
+//! Where a replay or a check leaves its run and its frames.
+
+use std::{collections::BTreeMap, fs, path::Path};
+
+use reenact_recorder::Step;
+use reenact_store::{
+    Log, Run, RunWriter,
+    event::{RunEnd, RunKind, RunStart},
+    trim_to,
+};
+
+use crate::{Error, Result};
+
+/// Past this size the results log loses its oldest runs.
+const MAX_RESULTS_BYTES: u64 = 256 << 20;
+
+/// The first event of a run that repeats `recording`.
+pub(crate) fn start(recording: &Run, kind: RunKind, operator: &str, settings: BTreeMap<String, String>) -> RunStart {
+    let parent = Some(recording.start.id.clone());
+    RunStart { kind, parent, settings, ..RunStart::recording(&recording.start.name, operator) }
+}
+
+/// Ends the run as it was `performed`. A computer that broke is no error here: the run now names the cause, which a
+/// diff reports as a failed step.
+pub(crate) async fn seal(writer: &RunWriter, performed: Result<RunEnd>) -> Result<()> {
+    let end = performed.as_ref().map_or_else(|error| RunEnd::Failed(error.to_string()), Clone::clone);
+    let sealed = writer.finish(end).await;
+    match performed {
+        Ok(_) | Err(Error::Recorder(reenact_recorder::Error::Computer(_))) => Ok(sealed?),
+        Err(error) => Err(error),
+    }
+}
+
+/// Reads a sealed run back. Unless `keeps_all`, a log that has grown too large first loses its oldest runs.
+pub(crate) fn read(path: &Path, keeps_all: bool, id: &str) -> Result<(Log, Run)> {
+    if !keeps_all {
+        trim_to(path, MAX_RESULTS_BYTES)?;
+    }
+    let log = Log::open(path)?;
+    let run = log.run(id)?;
+    Ok((log, run))
+}
+
+pub(crate) fn prepare_outputs(log: &Log, results_log: &Path, frames_dir: Option<&Path>) -> Result<()> {
+    if fs::canonicalize(results_log).is_ok_and(|path| fs::canonicalize(log.path()).is_ok_and(|own| own == path)) {
+        let path = log.path().display();
+        return Err(Error::Usage(format!("{path} holds the results of replays. Replay the recording instead")));
+    }
+    frames_dir.map_or(Ok(()), |folder| fs::create_dir_all(folder).map_err(unwritable(folder)))
+}
+
+pub(crate) fn write_frame(step: &Step, folder: Option<&Path>) -> Result<()> {
+    let Some((folder, png)) = folder.zip(step.observation.frame.png.as_ref()) else { return Ok(()) };
+    let path = folder.join(format!("{:04}.png", step.index));
+    fs::write(&path, png).map_err(unwritable(&path))
+}
+
+fn unwritable(path: &Path) -> impl FnOnce(std::io::Error) -> Error {
+    move |cause| Error::Write { what: path.display().to_string(), cause }
+}
+
+/// Keeps the log's work from stalling other replays on the same runtime.
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}
