@@ -25,6 +25,11 @@ pub(crate) fn notices(run: &Run) -> impl Iterator<Item = &Notice> {
     all(run).filter_map(|event| if let Event::Notice(notice) = event { Some(notice) } else { None })
 }
 
+/// Those of the secrets that were scrubbed from it.
+pub(crate) fn stand_ins(run: &Run) -> impl Iterator<Item = &str> {
+    all(run).filter_map(|event| if let Event::Scrubbed(secret) = event { Some(secret.stand_in.as_str()) } else { None })
+}
+
 pub(crate) fn placed(run: &Run) -> impl Iterator<Item = (Place, &Event)> {
     let unfinished = run.trailing.iter().position(|entry| matches!(entry.event, Event::Action { .. }));
     let trailing = run.trailing.split_at(unfinished.unwrap_or(run.trailing.len()));

@@ -22,7 +22,7 @@ pub mod report;
 mod results;
 #[cfg(test)]
 mod tests;
-mod typed_secrets;
+mod typed;
 
 pub use alignment::{Alignment, Pairing, Parting, Totals, align};
 pub use attached::RunAgent;

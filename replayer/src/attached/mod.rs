@@ -107,9 +107,7 @@ impl Rerun<'_> {
 
     /// Takes the recorded steps for as long as the agent asks for them. Returns what it did instead.
     async fn follow(&self, session: &mut Session, endpoint: &Endpoint) -> Result<Option<Difference>> {
-        let stand_in =
-            |event: &Event| if let Event::Scrubbed(secret) = event { Some(secret.stand_in.clone()) } else { None };
-        let stand_ins: Vec<_> = events::all(self.recording).filter_map(stand_in).collect();
+        let stand_ins: Vec<_> = events::stand_ins(self.recording).map(str::to_owned).collect();
         let mut commands = RecordedCommands::new(self.log, self.recording, &stand_ins)?;
         loop {
             report(session.last(), self.recording, self.options)?;

@@ -10,7 +10,7 @@ use serde::Serialize;
 use url::Url;
 
 use super::steps::{Step, ending, entries_of};
-use crate::{fork::AT_SETTING, typed_secrets::TypedSecrets};
+use crate::{fork::AT_SETTING, typed::TypedSecrets};
 
 /// A loop is the same action with the same result this many times within [`LOOP_WINDOW`] steps.
 const LOOP_REPEATS: usize = 3;

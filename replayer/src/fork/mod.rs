@@ -125,9 +125,7 @@ impl Fork {
         (start.kind, start.parent) = (RunKind::Fork, Some(self.parent.start.id.clone()));
         start.settings.extend([(AT_SETTING.into(), self.at.to_string()), ("live".into(), self.is_live().to_string())]);
         writing.source = Some(self.log.path().into());
-        let stand_in =
-            |event: &Event| if let Event::Scrubbed(secret) = event { Some(secret.stand_in.clone()) } else { None };
-        writing.stand_ins = events::all(&self.parent).filter_map(stand_in).collect();
+        writing.stand_ins = events::stand_ins(&self.parent).map(str::to_owned).collect();
         let listeners = [writing.listener.take(), Some(self.repeater.listener())];
         writing.listener = Some(Arc::new(move |entry| listeners.iter().flatten().for_each(|listener| listener(entry))));
     }

@@ -1,9 +1,8 @@
 //! The rules for repeating a run on a live site: where it goes, who allowed that, and what it types.
 
 mod origins;
-mod typed;
 
 pub use origins::{Exposure, Moves, Site};
 pub(crate) use origins::{HOMES_SETTING, changes_state, opening_url};
-pub(crate) use typed::is_backspace;
-pub use typed::{PASSWORD_PREFIX, Slot, Typed};
+
+pub use crate::typed::{PASSWORD_PREFIX, Slot, Typed};

@@ -17,7 +17,7 @@ use source::{options, pattern, string};
 use url::Url;
 
 use super::unwritable;
-use crate::{Error, Result, events, live::opening_url, typed_secrets::TypedSecrets};
+use crate::{Error, Result, events, live::opening_url, typed::TypedSecrets};
 
 /// Functions between blank lines, of which a test gets those that it calls.
 const HELPERS: &str = include_str!("helpers.txt");

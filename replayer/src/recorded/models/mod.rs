@@ -17,7 +17,7 @@ pub use report::{Departure, LooseMatch, ModelReport, RequestChange};
 use tokio_util::sync::CancellationToken;
 pub(crate) use variation::Variations;
 
-use crate::{Result, typed_secrets::TypedSecrets};
+use crate::{Result, typed::TypedSecrets};
 
 /// How many calls that are still to be made a request is compared with. An agent may make several at once.
 const LOOKAHEAD: usize = 16;

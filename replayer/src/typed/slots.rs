@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use reenact_store::{
     Run, RunStep,
-    event::{Action, Event, Notice, PlaceholderKind},
+    event::{Action, PlaceholderKind},
 };
+
+use super::{is_backspace, passwords, placeholders, typed_text};
 
 /// Starts the name of the variable for a scrubbed password. A log can make reenact read no other variable.
 pub const PASSWORD_PREFIX: &str = "REENACT_SECRET_";
@@ -53,13 +55,10 @@ impl Typed {
                 logged: text.chars().take(chars.end as usize).skip(chars.start as usize).collect(),
                 pieces: vec![(step.index, chars.clone())],
             };
-            let mut named: Vec<_> = step
-                .before
-                .iter()
-                .filter_map(|entry| if let Event::Placeholder(found) = &entry.event { Some(found) } else { None })
-                .collect();
+            let mut named: Vec<_> = placeholders(step).collect();
             let previous = unfinished.take();
             for (chars, field) in passwords(step) {
+                let field = variable(field);
                 if named.iter().any(|found| found.chars.start <= chars.start && chars.end <= found.chars.end) {
                     continue;
                 }
@@ -114,40 +113,18 @@ impl Slot {
     }
 }
 
-fn text_of(step: &RunStep) -> Option<&str> {
+/// A key counts only where it is part of a password.
+fn text_of(step: &RunStep) -> Option<String> {
     match &step.action {
-        Action::Type { text } | Action::Goto { url: text } => Some(text),
-        Action::KeyPress { keys } | Action::KeyDown { keys } if step.target.as_ref()?.is_password => {
-            let (key, modifiers) = keys.split_last()?;
-            let is_text = key.chars().count() == 1 && modifiers.iter().all(|key| key.eq_ignore_ascii_case("shift"));
-            is_text.then_some(key.as_str())
-        }
-        _ => None,
+        Action::Type { text } | Action::Goto { url: text } => Some(text.clone()),
+        key => typed_text(key).filter(|_| !passwords(step).is_empty()),
     }
 }
 
-pub(crate) fn is_backspace(step: &RunStep) -> bool {
-    matches!(&step.action, Action::KeyPress { keys } if keys.concat().eq_ignore_ascii_case("backspace"))
-}
-
-/// The characters that went into password fields, each with the variable that the field's name gives.
-fn passwords(step: &RunStep) -> Vec<(Range<u32>, String)> {
-    let variable = |field: &str| {
-        let words: Vec<_> = field.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        format!(
-            "{PASSWORD_PREFIX}{}",
-            if words.is_empty() { "PASSWORD".into() } else { words.join("_").to_uppercase() }
-        )
-    };
-    if let (Action::KeyPress { .. } | Action::KeyDown { .. }, Some(target)) = (&step.action, &step.target) {
-        let field = target.attributes.get("name").or(target.attributes.get("id"));
-        return vec![(0..1, variable(field.map_or("", String::as_str)))];
-    }
-    let typed = step.notices().filter_map(|notice| match notice {
-        Notice::PasswordTyped { chars, field } => Some((chars.clone(), variable(field))),
-        _ => None,
-    });
-    typed.collect()
+/// The variable that a password field's name gives.
+fn variable(field: &str) -> String {
+    let words: Vec<_> = field.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    format!("{PASSWORD_PREFIX}{}", if words.is_empty() { "PASSWORD".into() } else { words.join("_").to_uppercase() })
 }
 
 /// One password has one name wherever it is typed, and two never share one.
