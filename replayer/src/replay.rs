@@ -1,11 +1,6 @@
 //! An offline replay: the ordinary loop with a recorded decider and world, logged as a run and compared.
 
-use std::{
-    path::PathBuf,
-    pin::Pin,
-    sync::Arc,
-    time::Duration,
-};
+use std::{path::PathBuf, pin::Pin, sync::Arc, time::Duration};
 
 use reenact_recorder::{
     Computer, Session, Step, Survey, World,

@@ -90,19 +90,19 @@ impl Tasks {
         resumption.map_or_else(|| manual::check(line), |step| step.map(drop))
     }
 
-/// Tells the operator what to type.
-pub fn explain(&self, is_desktop: bool) {
-    if self.is_manual() {
-        let examples = if is_desktop { manual::DESKTOP_EXAMPLES } else { manual::EXAMPLES };
-        let examples = examples.iter().map(|example| format!("  {example}\n")).collect::<String>();
-        let text =
-            format!("Each line is a command, such as:\n{examples}`help` lists them all, and `exit` ends the run.");
-        terminal::note_text(Line::default(), Tone::Faint, &text);
-        self.explain_resuming();
-    } else if self.are_attended() {
-        terminal::note(Line::of(Tone::Faint, "Type a task, or `exit` to end the run. Ctrl-C stops a task."));
+    /// Tells the operator what to type.
+    pub fn explain(&self, is_desktop: bool) {
+        if self.is_manual() {
+            let examples = if is_desktop { manual::DESKTOP_EXAMPLES } else { manual::EXAMPLES };
+            let examples = examples.iter().map(|example| format!("  {example}\n")).collect::<String>();
+            let text =
+                format!("Each line is a command, such as:\n{examples}`help` lists them all, and `exit` ends the run.");
+            terminal::note_text(Line::default(), Tone::Faint, &text);
+            self.explain_resuming();
+        } else if self.are_attended() {
+            terminal::note(Line::of(Tone::Faint, "Type a task, or `exit` to end the run. Ctrl-C stops a task."));
+        }
     }
-}
 
     fn explain_resuming(&self) {
         self.fork.iter().for_each(|_| terminal::note(Line::of(Tone::Faint, RESUME_HELP)));

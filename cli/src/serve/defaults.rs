@@ -13,7 +13,9 @@ use url::Url;
 
 use super::refusal::{Refusal, Reply};
 use crate::{
-    commands::options::{DesktopGrantArgs, ExecutableArgs, MetaArgs, ModelArgs, NetworkArgs, PageArgs, UploadArgs, VariableArgs},
+    commands::options::{
+        DesktopGrantArgs, ExecutableArgs, MetaArgs, ModelArgs, NetworkArgs, PageArgs, UploadArgs, VariableArgs,
+    },
     demo::{self, Server},
     settings::{Settings, values},
 };

@@ -22,7 +22,10 @@ pub use session::SessionArgs;
 pub use site::{RemoteArgs, SiteArgs};
 pub use variables::{Grant, VariableArgs};
 
-use crate::{logs::LogArgs, settings::{Settings, values}};
+use crate::{
+    logs::LogArgs,
+    settings::{Settings, values},
+};
 
 #[derive(Default, clap::Args)]
 pub struct MetaArgs {

@@ -10,7 +10,10 @@ use super::{
     Script,
     source::{options, string},
 };
-use crate::{diff::phrase, typed::{is_backspace, typed_text}};
+use crate::{
+    diff::phrase,
+    typed::{is_backspace, typed_text},
+};
 
 /// The mouse waits for nothing, so before it is used by position the page gets this long to come to rest.
 const REST_MS: u32 = 500;
