@@ -50,11 +50,7 @@ impl Session {
         let intent = Intent::Act(Action::Goto { url: url.to_owned() });
         match take_step(computer.as_mut(), &log, &variables, 0, intent, settle, None).await {
             Ok(last) => Ok(Self { computer, log, variables, last }),
-            Err(error) => {
-                // The first error is the cause; closing a broken computer can only repeat it.
-                let _ = computer.close().await;
-                Err(error)
-            }
+            Err(error) => Err(error.after_closing(computer.close().await)),
         }
     }
 

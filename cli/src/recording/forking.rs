@@ -14,7 +14,7 @@ use reenact_replayer::{Signals, Verdict, fork::Fork};
 use reenact_store::{RunWriter, WriterOptions, event::RunStart};
 use tokio_util::sync::CancellationToken;
 
-use super::{Beginning, Recording};
+use super::{Beginning, Recording, report_if_left_running};
 use crate::terminal::{self, verdicts};
 
 pub struct Forking {
@@ -71,7 +71,7 @@ impl Beginning for Forking {
         }
         // A live site that has changed is what a flow is repaired for.
         if diff.verdict > if self.fork.is_live() { Verdict::Changed } else { Verdict::Equivalent } {
-            let _ = session.close().await;
+            report_if_left_running(session.close().await);
             return Err(match diff.first_difference().filter(|_| !self.is_on_terminal) {
                 Some(step) => anyhow!(
                     "step {} is not as in the parent: {}. Fork at an earlier step",

@@ -181,8 +181,9 @@ async fn work(
 /// `worked` is absent if it was cut short.
 fn ending(worked: Option<Result<(RunEnd, Exit)>>, closed: reenact_recorder::Result<()>) -> (RunEnd, Exit) {
     match (worked.unwrap_or(Ok((RunEnd::Interrupted, Exit::Interrupted))), closed) {
-        (Err(error), _) => {
+        (Err(error), closed) => {
             terminal::report_error(&error);
+            report_if_left_running(closed);
             (RunEnd::Failed(format!("{error:#}")), Exit::Failure)
         }
         // The steps are sound, but something such as the storage state is missing.
@@ -191,5 +192,12 @@ fn ending(worked: Option<Result<(RunEnd, Exit)>>, closed: reenact_recorder::Resu
             (end, exit.max(Exit::Failure))
         }
         (Ok(ending), Ok(())) => ending,
+    }
+}
+
+/// For a computer that was `closed` after an error. Any other failure to close could only repeat that one.
+fn report_if_left_running(closed: reenact_recorder::Result<()>) {
+    if let Err(error @ reenact_recorder::Error::LeftRunning(_)) = closed {
+        terminal::report_error(&error.into());
     }
 }

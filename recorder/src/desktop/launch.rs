@@ -9,7 +9,7 @@ use super::{
     Desktop, DesktopOptions, Machine, Source, input::Devices, link::Link, local::LocalDesktop, own_server::OwnServer,
     settle::Pace, tensorlake::Sandbox,
 };
-use crate::{Error, Result, browser::Window};
+use crate::{Result, browser::Window};
 
 /// Logs `DesktopStarted`. Only a local desktop takes on `screen` and `timezone`; the others have their own.
 pub async fn launch(options: &DesktopOptions, screen: Viewport, timezone: &str, log: RunWriter) -> Result<Desktop> {
@@ -23,13 +23,13 @@ pub async fn launch(options: &DesktopOptions, screen: Viewport, timezone: &str, 
         Some(Source::Vnc { host, port, password }) => Box::new(OwnServer { host, port, password }),
     };
     let (place, shown) = (machine.place(), options.screen.clone().unwrap_or_default());
-    let (link, pointer) = Link::open(machine, shown, kind != DesktopKind::Vnc).await.map_err(|error| match error {
-        Error::Computer(cause) | Error::Setup(cause) => Error::Setup(format!("cannot connect to {place}: {cause}")),
-        other => other,
-    })?;
+    let (mut link, pointer) = Link::open(machine, shown, kind != DesktopKind::Vnc).await?;
     let screen = Viewport { width: link.pixels().width, height: link.pixels().height };
     let window = match &options.window {
-        Some(browser) => Some(Window::open(browser, screen).await?),
+        Some(browser) => match Window::open(browser, screen).await {
+            Ok(window) => Some(window),
+            Err(error) => return Err(error.after_closing(link.close(Vec::new()).await)),
+        },
         None => None,
     };
     log.append(Event::DesktopStarted(DesktopSetup {

@@ -43,7 +43,10 @@ impl Link {
         let (changes, news) = (screen.subscribe(), screen.subscribe());
         let mut link =
             Self { machine, connection: None, screen, changes, news, last_exchange: Instant::now(), drops: Vec::new() };
-        link.connect(if is_booting { BOOT_BOUND } else { Duration::ZERO }, None).await?;
+        if let Err(error) = link.connect(if is_booting { BOOT_BOUND } else { Duration::ZERO }, None).await {
+            let error = Error::Setup(format!("cannot connect to {}: {error}", link.machine.place()));
+            return Err(error.after_closing(link.machine.stop().await));
+        }
         let Pixels { width, height, .. } = *link.pixels();
         Ok((link, Connection::middle(width, height)))
     }

@@ -142,8 +142,10 @@ impl Fork {
             Some(setup) => self.open_desktop(setup, writer).await?,
             None => self.open_page(browser, writer).await?,
         };
-        if session.last().failure.is_none() || self.parent.steps[0].failure.is_some() {
-            session.drive(&mut Retelling { fork: self, inner }, None, stop).await?;
+        if (session.last().failure.is_none() || self.parent.steps[0].failure.is_some())
+            && let Err(error) = session.drive(&mut Retelling { fork: self, inner }, None, stop).await
+        {
+            return Err(error.after_closing(session.close().await).into());
         }
         self.closing_words().into_iter().filter(|_| session.last().index == self.at).for_each(|e| writer.append(e));
         Ok(session)

@@ -97,8 +97,7 @@ impl Sandbox {
         let (name, leave) = (format!("{}-{label}", rental.owner), rental.lasting.map(|lasting| lasting.leave));
         let mut sandbox = Self { api: Api::new(rental.account)?, name, info: None, may_exist, leave };
         let Err(error) = sandbox.start(has_network).await else { return Ok(sandbox) };
-        let leak = sandbox.stop().await.err().map(|leak| format!(". Also, {leak}")).unwrap_or_default();
-        Err(Error::Setup(format!("cannot start a Tensorlake sandbox: {error}{leak}")))
+        Err(Error::Setup(format!("cannot start a Tensorlake sandbox: {error}")).after_closing(sandbox.stop().await))
     }
 
     async fn start(&mut self, has_network: bool) -> Result<()> {
@@ -198,7 +197,7 @@ impl Machine for Sandbox {
         self.may_exist = false;
         let place = self.place();
         terminated.map_err(|error| {
-            Error::Computer(format!("{place} may still be running; terminate it in Tensorlake's console: {error}"))
+            Error::LeftRunning(format!("{place} may still be running; terminate it in Tensorlake's console: {error}"))
         })
     }
 }
