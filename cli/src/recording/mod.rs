@@ -16,12 +16,12 @@ pub use forking::{Forking, Strayed};
 pub use name::{Name, given_name};
 pub use recorded::Recorded;
 use reenact_recorder::{
-    LiveWorld, Session, Settle, Variables,
+    LiveWorld, Session, Settle, Step, Variables,
     browser::{self, BrowserOptions},
 };
 use reenact_store::{
     Listener, RunWriter, SigningKey, WriterOptions,
-    event::{BrowserSetup, RunEnd, RunStart, TaskEnd},
+    event::{BrowserSetup, Notice, RunEnd, RunStart, TaskEnd},
 };
 use tasks::Next;
 pub use tasks::Tasks;
@@ -32,6 +32,8 @@ use crate::{
     settings::{self, values},
     terminal::{self, Line, Tone, interrupts::Interrupts, narration},
 };
+
+const BLANK: &str = "about:blank";
 
 pub struct Recording {
     pub log: PathBuf,
@@ -140,10 +142,18 @@ impl Recording {
         let computer = browser::launch(self.browser, self.setup, Box::new(LiveWorld), writer.clone()).await?;
         let session =
             Session::open_with(self.variables, computer, writer.clone(), self.url.as_str(), &Settle::Quiet).await?;
-        let Some(cause) = session.last().failure.clone() else { return Ok(session) };
+        let Some(cause) = why_not_open(session.last(), &self.url) else { return Ok(session) };
         let _ = session.close().await;
         bail!(cause)
     }
+}
+
+/// A browser takes an answer without a page, such as HTTP 204, for no failure, and stays where it was.
+fn why_not_open(opening: &Step, url: &Url) -> Option<String> {
+    let has_downloaded = opening.notices.iter().any(|notice| matches!(notice, Notice::Download { .. }));
+    let is_blank = opening.observation.url == BLANK && url.as_str() != BLANK && !has_downloaded;
+    let no_page = || format!("cannot open {url}: its answer is no page, as with HTTP 204. Start at a page's address");
+    opening.failure.clone().or_else(|| is_blank.then(no_page))
 }
 
 /// Runs tasks until there are no more.

@@ -77,6 +77,15 @@ async fn a_site_that_is_down_leaves_no_baseline() {
 }
 
 #[tokio::test]
+async fn a_start_address_that_has_no_page_leaves_no_baseline() {
+    let studio = Studio::new([]).await;
+    for path in ["/no-content", "/to-reset"] {
+        studio.record_lines("", &format!("{path} --manual --name flow")).await.exits(2).says("is no page");
+    }
+    studio.project.run("replay").await.exits(2).says("no finished recording");
+}
+
+#[tokio::test]
 async fn two_recorders_share_a_log_and_replay_into_their_own_folders() {
     let studio = Studio::new([]).await;
     studio.project.write("commands.txt", "click \"User\"\ntype guest");

@@ -45,6 +45,9 @@ impl Site {
             .route("/", get(Html(SIGN_IN)).post(sign_in))
             .route("/account", get(account))
             .route("/private", get(private))
+            .route("/no-content", get(StatusCode::NO_CONTENT))
+            .route("/to-reset", get(Redirect::to("/reset")))
+            .route("/reset", get(StatusCode::RESET_CONTENT))
             .route("/lottery", get(Html(LOTTERY)))
             .route("/upload", get(Html(UPLOAD)));
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
