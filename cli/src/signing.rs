@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use reenact_store::{PublicKey, SigningKey};
 
 use crate::{
@@ -34,5 +34,15 @@ pub fn signing_key(settings: &Settings) -> Result<Option<SigningKey>> {
 /// A public key, or the path of a file with one.
 pub fn public_key(text: &str) -> Result<PublicKey> {
     let path = values::path(text);
-    Ok(if path.is_file() { text_file::read(&path)?.parse()? } else { text.parse()? })
+    let (held, subject) = match path.exists() {
+        true => (text_file::read(&path)?, format!("{}, given as --public-key, holds", path.display())),
+        // It is not quoted, since it may be a mistyped secret key.
+        false => (text.to_owned(), "--public-key names no file, and is".to_owned()),
+    };
+    held.parse().map_err(|_| match held.parse::<SigningKey>() {
+        Ok(_) => anyhow!("{subject} a secret key. Give the public one, which `reenact keygen` wrote to a .pub file"),
+        Err(_) => {
+            anyhow!("{subject} no public key. Give the 64 hex digits that `reenact keygen` printed, or its .pub file")
+        }
+    })
 }

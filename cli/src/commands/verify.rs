@@ -1,5 +1,5 @@
 use anyhow::{Result, ensure};
-use reenact_store::{Log, PublicKey, RunSummary, Seal};
+use reenact_store::{Log, PublicKey, RunSummary, Seal, Tombstone};
 
 use crate::{
     exit::Exit,
@@ -48,7 +48,8 @@ fn verify_log(log: &Log, signer: Option<PublicKey>) -> Result<Exit> {
     let (runs, tombstones) = (log.runs()?, log.tombstones()?);
     let exit =
         runs.iter().try_fold(Exit::Success, |exit, run| verify_run(log, run, signer).map(|own| exit.max(own)))?;
-    terminal::print_all(tombstones.iter().map(|run| {
+    let is_gone = |removed: &&Tombstone| runs.iter().all(|run| run.id != removed.id);
+    terminal::print_all(tombstones.iter().filter(is_gone).map(|run| {
         let (time, operator) = (words::local_time(run.removed_unix_ms), &run.operator);
         Line::of(Tone::Doubtful, "removed  ").and(Tone::Plain, format!("{}  by {operator} at {time}", run.id))
     }))?;
@@ -69,7 +70,11 @@ fn verify_run(log: &Log, run: &RunSummary, signer: Option<PublicKey>) -> Result<
         Err(error) => return Err(error.into()),
     };
     let first_name = log.renamings(&run.id)?.into_iter().next().map(|first| format!(", recorded as {}", first.from));
-    let detail = detail + &first_name.unwrap_or_default();
+    let removal = log.tombstones()?.into_iter().rfind(|removed| removed.id == run.id).map(|removed| {
+        let time = words::local_time(removed.removed_unix_ms);
+        format!(", imported again after {} removed it at {time}", removed.operator)
+    });
+    let detail = detail + &first_name.unwrap_or_default() + &removal.unwrap_or_default();
     let tone = if exit == Exit::Success { Tone::Good } else { Tone::Bad };
     terminal::print(words::run_line(tone, word, run).and(Tone::Plain, format!("  {detail}")))?;
     Ok(exit)

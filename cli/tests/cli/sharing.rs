@@ -100,6 +100,35 @@ async fn rm_leaves_a_tombstone_unless_it_is_a_dry_run() {
 }
 
 #[tokio::test]
+async fn a_run_that_was_removed_and_imported_again_is_told_once_with_that_past() {
+    let project = project().await;
+    for command in ["export checkout -o sent.db", "rm checkout bbbb", "import sent.db"] {
+        project.run(command).await.exits(0);
+    }
+    let verified = project.run("verify").await.exits(0).says("removed  bbbb").never_says("removed  aaaa");
+    verified.says("intact   aaaa").says("imported again after tester removed it at");
+    let audit = project.json("audit").await;
+    assert_eq!((&audit["removed"][0]["id"], &audit["removed"][1]), (&json!("bbbb222222222222"), &Value::Null));
+    project.run("audit checkout").await.exits(0).says("again, after tester removed it at");
+}
+
+#[tokio::test]
+async fn a_bad_public_key_is_explained_and_never_quoted() {
+    let project = project().await;
+    project.run("keygen -o own.key").await.exits(0);
+    let secret = fs::read_to_string(project.path("own.key")).unwrap();
+    project.write("notes.pub", "ssh-ed25519 AAAA");
+    for (given, explanation) in [
+        ("missing.pub", "--public-key names no file, and is no public key"),
+        ("notes.pub", "notes.pub, given as --public-key, holds no public key"),
+        ("own.key", "own.key, given as --public-key, holds a secret key"),
+        (secret.trim(), "is a secret key"),
+    ] {
+        project.run(&format!("verify --public-key {given}")).await.exits(2).says(explanation).never_says(secret.trim());
+    }
+}
+
+#[tokio::test]
 async fn a_model_s_run_is_signed_and_its_traffic_is_shown() {
     let project = project().await;
     let key = project.run("keygen").await.exits(0).stdout;

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use findings::{Finding, Rule};
 use reenact_recorder::{describe, model::Prices};
-use reenact_store::{Log, Renaming, Run, RunSummary, Seal};
+use reenact_store::{Log, Renaming, Run, RunSummary, Seal, Tombstone};
 use serde::Serialize;
 pub(crate) use steps::of_run as steps_of;
 pub use steps::{ModelCall, Remark, Screen, Spending, StateChange, Step};
@@ -44,6 +44,8 @@ pub struct RunAudit {
     pub name: String,
     /// Each change of name in words, oldest first. No signature covers them.
     pub renamed: Vec<String>,
+    /// In words, each time that it was removed from this log and imported again.
+    pub imported: Vec<String>,
     pub parent: Option<String>,
     pub status: &'static str,
     pub operator: String,
@@ -103,8 +105,9 @@ impl Audit {
     pub fn of_log(log: &Log, prices: &Prices) -> Result<Self> {
         let mut audit = Self::empty(log);
         audit.unless_damaged(None, log.verify_file())?;
-        log.runs()?.iter().try_for_each(|run| audit.add(log, run, prices))?;
-        for tombstone in log.tombstones()? {
+        let runs = log.runs()?;
+        runs.iter().try_for_each(|run| audit.add(log, run, prices))?;
+        for tombstone in log.tombstones()?.into_iter().filter(|removed| runs.iter().all(|run| run.id != removed.id)) {
             let time = utc_time(tombstone.removed_unix_ms);
             audit.removed.push(Removed { id: tombstone.id, time, operator: tombstone.operator });
         }
@@ -139,6 +142,7 @@ impl Audit {
         self.runs.push(RunAudit {
             findings,
             renamed: log.renamings(&summary.id)?.iter().map(renaming).collect(),
+            imported: log.tombstones()?.iter().filter(|removed| removed.id == summary.id).map(reimport).collect(),
             desktop: run.desktop().map(describe::desktop),
             id: run.start.id,
             name: run.start.name,
@@ -171,6 +175,7 @@ impl RunAudit {
             ("run by", format!("{} at {}", self.operator, self.started)),
             ("log", seal),
             ("renamed", self.renamed.join("\n")),
+            ("imported", self.imported.join("\n")),
             ("parent", self.parent.clone().unwrap_or_default()),
             ("desktop", self.desktop.clone().unwrap_or_default()),
             ("meta", meta.join(", ")),
@@ -184,6 +189,10 @@ impl RunAudit {
 
 fn renaming(Renaming { from, to, unix_ms, operator }: &Renaming) -> String {
     format!("from {from} to {to}, by {operator} at {}", utc_time(*unix_ms))
+}
+
+fn reimport(removed: &Tombstone) -> String {
+    format!("again, after {} removed it at {}", removed.operator, utc_time(removed.removed_unix_ms))
 }
 
 pub(crate) fn utc_time(unix_ms: i64) -> String {
