@@ -149,8 +149,14 @@ async fn start_run(log: &Log, recording: &Run, options: &ReplayOptions) -> Resul
     let pause = options.pause_at.map(|step| (PAUSE_SETTING.to_owned(), step.to_string()));
     let settings = pause.into_iter().chain([("compare".to_owned(), options.compare.to_string())]).collect();
     let start = results::start(recording, RunKind::Replay, &options.operator, settings);
-    // The page is only ever given stand-ins, so there is nothing to scrub.
-    let writing = WriterOptions { scrub: false, durable: false, source: Some(log.path().into()), ..Default::default() };
+    let writing = WriterOptions {
+        // The log gives the page only stand-ins, but an agent's own scripts can give it anything.
+        scrub: options.agent.is_some(),
+        stand_ins: events::stand_ins(recording).map(str::to_owned).collect(),
+        durable: false,
+        source: Some(log.path().into()),
+        ..Default::default()
+    };
     let path = options.results_log.clone();
     Ok(blocking(move || RunWriter::create(&path, start, writing)).await?)
 }

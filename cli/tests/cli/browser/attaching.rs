@@ -11,7 +11,7 @@ use tokio::{
 };
 
 use super::{assert_replays, each, last_text};
-use crate::support::{Output, Project, process};
+use crate::support::{Output, Project, everything, process};
 
 const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/agents/playwright.js");
 
@@ -84,7 +84,7 @@ async fn a_form_becomes_steps_that_check_export_and_replay_and_an_edit_is_caught
     assert_eq!(stage.actions().await, expected);
     let sent = r#"sent {"name":"Ada","size":"Large","day":"2030-01-02","notes":"Hi there","gift":"on"} 5"#;
     assert!(last_text(&stage.project, "run").await.contains(sent));
-    assert_eq!(logged_texts(&stage.project).iter().filter(|text| text.contains("admin")).count(), 0);
+    assert!(!written_to(&stage.project, ".reenact/log.db").contains("admin"));
 
     stage.project.write(".env", "REENACT_SECRET_PASSWORD=admin");
     for check in ["check run", "check run --allow-scripts"] {
@@ -101,19 +101,8 @@ async fn a_form_becomes_steps_that_check_export_and_replay_and_an_edit_is_caught
     assert_eq!((index, &difference["lines"]), (3, &json!(lines)));
 }
 
-/// Every event of the run, and every blob that one refers to.
-fn logged_texts(project: &Project) -> Vec<String> {
-    let log = reenact_store::Log::open(project.path(".reenact/log.db")).unwrap();
-    let mut texts = Vec::new();
-    for entry in log.entries(&log.runs().unwrap()[0].id).unwrap() {
-        texts.push(format!("{:?}", entry.event));
-        for reference in entry.event.references() {
-            if let reenact_store::event::Reference::Blob(blob) = reference {
-                texts.push(String::from_utf8_lossy(&log.blob(blob).unwrap()).into());
-            }
-        }
-    }
-    texts
+fn written_to(project: &Project, log: &str) -> String {
+    String::from_utf8_lossy(&everything::in_log(&project.path(log))).into()
 }
 
 #[tokio::test]
@@ -185,7 +174,7 @@ async fn model_calls_are_logged_and_answered_from_the_log_until_one_departs() {
 async fn what_no_step_describes_is_scrubbed_and_an_edit_to_it_is_caught() {
     let mut stage = Stage::new("setup").await;
     stage.record("").await;
-    let logged = logged_texts(&stage.project).concat();
+    let logged = written_to(&stage.project, ".reenact/log.db");
     for secret in ["Cookie-0123", "plainkey", "Stored0123", "swordfish", "letmein", "Unsent0123"] {
         assert!(!logged.contains(secret), "{secret}");
     }
@@ -193,6 +182,15 @@ async fn what_no_step_describes_is_scrubbed_and_an_edit_to_it_is_caught() {
     stage.rerun("header").await.exits(1).says("command Network.setExtraHTTPHeaders departs").never_says("plainkey");
     stage.rerun("script").await.exits(1).says("the agent's script departs");
     stage.rerun("less").await.exits(1).says("never gave the recorded command Page.addScript");
+}
+
+#[tokio::test]
+async fn a_secret_that_only_the_replayed_agent_has_stays_out_of_the_results() {
+    let stage = Stage::new("token").await;
+    stage.record("").await;
+    stage.rerun("New").await.exits(1).never_says("New-Token");
+    let results = written_to(&stage.project, "cache/results.db");
+    assert!(results.contains("/agents/unseen") && !results.contains("New-Token"));
 }
 
 #[cfg(target_os = "linux")]

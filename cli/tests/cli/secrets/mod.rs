@@ -1,7 +1,5 @@
 //! Secrets on their way through a real Chromium: none is left in anything written, and the run still replays.
 
-#[path = "../../../../store/tests/store/everything.rs"]
-mod everything;
 mod site;
 
 use std::fs;
@@ -9,7 +7,7 @@ use std::fs;
 use serde_json::json;
 use site::*;
 
-use crate::support::Project;
+use crate::support::{Project, everything};
 
 async fn record(project: &Project, origin: &str, options: &str, buttons: &[&str]) {
     let clicks: String = buttons.iter().map(|name| format!("click button \"{name}\"\n")).collect();

@@ -1,3 +1,5 @@
+#[path = "../../../../store/tests/store/everything.rs"]
+pub mod everything;
 pub mod logs;
 pub mod process;
 mod project;

@@ -271,7 +271,7 @@ impl Browser {
         }
     }
 
-    /// A replay's log is not scrubbed, so it gets none of the commands, which may hold secrets that the recording lacks.
+    /// A replay's log gets none of the commands. They may hold a password that it never sees typed, and so cannot scrub.
     fn log_command(
         &mut self,
         tab: Option<u32>,
