@@ -1,7 +1,10 @@
 //! `alert` is dismissed at once. Any other dialog holds the page until the decider presses Enter or Escape.
 
+use std::sync::LazyLock;
+
 use chromiumoxide::cdp::browser_protocol::page::HandleJavaScriptDialogParams;
 use reenact_store::event::{Action, DialogKind, Notice};
+use regex::Regex;
 use serde::Deserialize;
 
 use super::{Browser, cdp::SessionId};
@@ -9,11 +12,24 @@ use crate::{Result, keys::parse_chord};
 
 const HOW_TO_ANSWER: &str = "a dialog is open: press Enter to accept it or Escape to dismiss it";
 
+/// What a prompt may ask for. The group is the secrets, and the first thing that a prompt names is what it wants.
+static WANTED: LazyLock<Regex> = LazyLock::new(|| {
+    let secrets =
+        r"pass ?(?:word|phrase|code)|\bPIN\b|\bsecret\b|(?:api|access|auth|licen[cs]e)[ _-]?(?:key|token|code)";
+    let abroad = "passwort|kennwort|mot de passe|contraseña|senha|wachtwoord|lösenord|hasło|пароль|密码|密碼|パスワード|비밀번호";
+    Regex::new(&format!(r"(?i)({secrets}|{abroad})|\b(?:e-?mail|(?:user ?)?name|label|hint)\b")).expect("it is valid")
+});
+
+fn asks_for_secret(message: &str) -> bool {
+    WANTED.captures(message).is_some_and(|wanted| wanted.get(1).is_some())
+}
+
 pub struct Dialog {
     /// Whether an observation has told of it. A key pressed before that was meant for the page.
     pub is_announced: bool,
     session: SessionId,
     kind: DialogKind,
+    asks_for_secret: bool,
     default_text: String,
     typed: Option<String>,
 }
@@ -44,12 +60,14 @@ impl Browser {
             "prompt" => DialogKind::Prompt,
             _ => DialogKind::BeforeUnload,
         };
+        let asks_for_secret = asks_for_secret(&opening.message);
         self.pace.milestones += 1;
         self.notice(Notice::DialogOpened { kind, message: opening.message });
         let dialog = Dialog {
             is_announced: false,
             session: session.into(),
             kind,
+            asks_for_secret,
             default_text: opening.default_prompt,
             typed: None,
         };
@@ -64,7 +82,12 @@ impl Browser {
         let accept = match action {
             Action::Screenshot | Action::Wait { .. } => return Ok(None),
             Action::Type { text } if dialog.takes_text() => {
-                dialog.typed.get_or_insert_default().push_str(text.trim_end_matches(['\r', '\n']));
+                let answer = text.trim_end_matches(['\r', '\n']);
+                dialog.typed.get_or_insert_default().push_str(answer);
+                if dialog.asks_for_secret && !answer.is_empty() {
+                    let chars = 0..answer.chars().count() as u32;
+                    self.notice(Notice::PasswordTyped { chars, field: "password".into() });
+                }
                 if !text.ends_with('\n') {
                     return Ok(None);
                 }
@@ -83,11 +106,29 @@ impl Browser {
     }
 
     pub(super) fn close_dialog(&mut self, dialog: Dialog, accepted: bool) {
-        let text = if accepted { dialog.typed.unwrap_or(dialog.default_text) } else { String::new() };
+        // What was typed is in the actions, where the log knows whether it is a secret.
+        let text = if accepted && dialog.typed.is_none() { dialog.default_text } else { String::new() };
+        let answer = dialog.typed.filter(|_| accepted).unwrap_or_else(|| text.clone());
         if dialog.kind == DialogKind::BeforeUnload && accepted {
             self.tabs.expect_navigation();
         }
-        self.tell(&dialog.session, &HandleJavaScriptDialogParams { accept: accepted, prompt_text: Some(text.clone()) });
+        self.tell(&dialog.session, &HandleJavaScriptDialogParams { accept: accepted, prompt_text: Some(answer) });
         self.notice(Notice::DialogAnswered { accepted, text });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::asks_for_secret;
+
+    #[test]
+    fn a_prompt_wants_the_first_thing_that_it_names() {
+        for message in ["Password?", "Enter the PIN for user name ada", "Your API key:", "Mot de passe", "请输入密码"]
+        {
+            assert!(asks_for_secret(message), "{message}");
+        }
+        for message in ["Name?", "Enter your email to reset your password", "A name for the API key", "Shipping to?"] {
+            assert!(!asks_for_secret(message), "{message}");
+        }
     }
 }

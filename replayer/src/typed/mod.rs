@@ -10,7 +10,7 @@ use reenact_store::{
     RunStep,
     event::{Action, Event, Notice, Placeholder},
 };
-pub(crate) use secrets::TypedSecrets;
+pub(crate) use secrets::{TypedSecret, TypedSecrets};
 pub use slots::{PASSWORD_PREFIX, Slot, Typed};
 
 /// The text of a `Type`, or the character that a pressed key gives.

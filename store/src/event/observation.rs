@@ -43,6 +43,7 @@ pub enum Notice {
     },
     DialogAnswered {
         accepted: bool,
+        /// A prompt's default, if that was the answer. One that was typed is in the actions.
         text: String,
     },
     Download {

@@ -1,27 +1,15 @@
 use std::fs;
 
 use reenact_fixtures::providers::{API_KEY, Turn};
-use reenact_store::{Log, event::Reference};
 
 use super::{Studio, assert_replays, last_text, typing};
 use crate::support::{
-    Output, Project,
+    Output, Project, everything,
     site::{SESSION, click_row},
 };
 
-/// Every event and body of the log as text, and the file itself.
 fn everything_in(project: &Project) -> String {
-    let path = project.path(".reenact/log.db");
-    let (log, mut text) = (Log::open(&path).unwrap(), String::from_utf8_lossy(&fs::read(&path).unwrap()).into_owned());
-    for entry in log.runs().unwrap().iter().flat_map(|run| log.entries(&run.id).unwrap()) {
-        text += &format!("{:?}", entry.event);
-        for reference in entry.event.references() {
-            if let Reference::Blob(blob) = reference {
-                text += &log.text(blob).unwrap();
-            }
-        }
-    }
-    text
+    String::from_utf8_lossy(&everything::in_log(&project.path(".reenact/log.db"))).into()
 }
 
 async fn a_password_in_the_task_stays_secret(password: &str) {
@@ -49,6 +37,23 @@ async fn a_password_that_is_a_word_stays_secret() {
 #[tokio::test]
 async fn a_password_that_is_a_number_stays_secret() {
     a_password_in_the_task_stays_secret("123456").await;
+}
+
+#[tokio::test]
+async fn a_password_that_a_prompt_asks_for_stays_secret() {
+    let studio = Studio::new([]).await;
+    let lines = "click Enter\ntype guest\nkeypress Enter\ntype admin\nkeypress Enter";
+    let recorded = studio.record_lines(lines, "/prompts --manual --name flow").await;
+    recorded.exits(0).says("guest").says("REENACT_SECRET_PASSWORD").never_says("admin");
+    let project = &studio.project;
+    assert!(last_text(project, "flow").await.contains("Welcome back"));
+    assert!(!everything_in(project).contains("admin"));
+    assert_replays(project, "flow", 6).await;
+    project.write(".env", "REENACT_SECRET_PASSWORD=admin").run("check flow").await.exits(0);
+
+    project.run("export flow --format playwright -o flow.spec.js").await.exits(0);
+    let test = fs::read_to_string(project.path("flow.spec.js")).unwrap();
+    assert!(test.contains("accept('guest')") && test.contains("accept(secret('PASSWORD'))"), "{test}");
 }
 
 #[tokio::test]

@@ -26,6 +26,8 @@ const SIGN_IN: &str = r#"<title>Sign in</title>
 /// The browser makes up a blob's address, out of reach of the page's seeded randomness.
 const LOTTERY: &str =
     r#"<button onclick="this.after(window.URL.createObjectURL(new Blob()).slice(-12))">Draw</button>"#;
+const PROMPTS: &str = r#"<button onclick="const body = new URLSearchParams({ user: prompt('Name?'), password: prompt('Password?') });
+fetch('/', { method: 'POST', body }).then((answer) => answer.text()).then((text) => this.after(text))">Enter</button>"#;
 const UPLOAD: &str = r#"<input type="file" aria-label="Report" onchange="this.after(this.files[0].size + ' bytes')">"#;
 
 pub fn click_row(row: i32) -> Action {
@@ -48,6 +50,7 @@ impl Site {
             .route("/no-content", get(StatusCode::NO_CONTENT))
             .route("/to-reset", get(Redirect::to("/reset")))
             .route("/reset", get(StatusCode::RESET_CONTENT))
+            .route("/prompts", get(Html(PROMPTS)))
             .route("/lottery", get(Html(LOTTERY)))
             .route("/upload", get(Html(UPLOAD)));
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();

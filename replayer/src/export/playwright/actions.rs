@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     diff::phrase,
-    typed::{is_backspace, typed_text},
+    typed::{TypedSecret, is_backspace, typed_text},
 };
 
 /// The mouse waits for nothing, so before it is used by position the page gets this long to come to rest.
@@ -204,10 +204,7 @@ impl<'a> Script<'a> {
             let filled =
                 std::mem::replace(&mut self.state.filled_password, password_field.filter(|_| done == text.len()));
             if filled.zip(password_field).is_none_or(|(filled, field)| filled.attributes != field.attributes) {
-                let value = match secret.name {
-                    Some(name) => format!("secret({})", string(&name)),
-                    None => self.variable(secret.stand_in),
-                };
+                let value = self.source_of(secret);
                 self.type_value(&value, &mut field);
             }
         }
@@ -231,6 +228,13 @@ impl<'a> Script<'a> {
             Some(field) => format!("await {field}.pressSequentially({value});"),
             None => format!("await page.keyboard.type({value});"),
         });
+    }
+
+    pub(super) fn source_of(&mut self, secret: TypedSecret) -> String {
+        match secret.name {
+            Some(name) => format!("secret({})", string(&name)),
+            None => self.variable(secret.stand_in),
+        }
     }
 
     fn variable(&mut self, stand_in: String) -> String {

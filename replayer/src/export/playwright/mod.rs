@@ -1,6 +1,7 @@
 //! The run as a test for Playwright Test, against the live site.
 
 mod actions;
+mod dialogs;
 mod locator;
 mod source;
 
@@ -11,7 +12,7 @@ use locator::Screen;
 use reenact_recorder::describe::escaped;
 use reenact_store::{
     Log, Run, RunStep,
-    event::{ChosenFile, DialogKind, Event, Input, Notice, Observation, Target},
+    event::{ChosenFile, Event, Input, Notice, Observation, Target},
 };
 use source::{options, pattern, string};
 use url::Url;
@@ -133,19 +134,7 @@ impl<'a> Script<'a> {
     /// Writes what must listen before the action, and returns what must follow it.
     fn prepare(&mut self, steps: &[RunStep]) -> Result<Vec<String>> {
         let (step, mut afterwards) = (&steps[0], Vec::new());
-        let mut answers = steps.iter().flat_map(RunStep::notices).filter_map(|notice| match notice {
-            Notice::DialogAnswered { accepted, text } => Some((*accepted, text)),
-            _ => None,
-        });
-        let dialog = step.notices().find_map(|notice| match notice {
-            Notice::DialogOpened { kind, .. } => Some(*kind),
-            _ => None,
-        });
-        if let Some((kind, (accepted, text))) = dialog.and_then(|kind| Some((kind, answers.next()?))) {
-            let text = if kind == DialogKind::Prompt { string(text) } else { String::new() };
-            let answer = if accepted { format!("accept({text})") } else { "dismiss()".into() };
-            self.line(format!("page.once('dialog', (dialog) => dialog.{answer});"));
-        }
+        self.answer_dialogs(steps);
         let mut wait_for = |source: &str, event: &str, then: &dyn Fn(&str) -> String| {
             let promise = format!("{event}{}", step.index);
             self.state.lines.push(format!("const {promise} = {source}.waitForEvent('{event}');"));
