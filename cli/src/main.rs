@@ -11,6 +11,7 @@ mod exit;
 mod logs;
 mod mcp;
 mod output;
+mod passwords;
 mod recording;
 mod sandboxes;
 mod serve;

@@ -5,7 +5,6 @@ pub mod consent;
 pub mod interrupts;
 mod line;
 pub mod narration;
-mod passwords;
 pub mod progress;
 pub mod prompt;
 pub mod suite;

@@ -11,7 +11,8 @@ use reenact_store::{
     event::{Action, Answerer, Event, Notice, SafetyCheck, Target, TaskEnd},
 };
 
-use super::{Line, Tone, passwords::Passwords, words};
+use super::{Line, Tone, words};
+use crate::passwords::Passwords;
 
 const MARGIN: usize = 6;
 const MAX_NOTICES_A_STEP: usize = 8;
@@ -59,9 +60,12 @@ impl Narrator {
     }
 
     pub fn tell(&mut self, event: &Event) -> Vec<Line> {
+        // A logged task has a stand-in for its password, so there is nothing to guess at.
+        if self.is_live || !matches!(event, Event::TaskStarted { .. }) {
+            self.passwords.hear(event);
+        }
         match event {
-            Event::TaskStarted { instruction } if self.is_live => self.passwords.add_from_task(instruction),
-            Event::TaskStarted { instruction } => {
+            Event::TaskStarted { instruction } if !self.is_live => {
                 return Line::of(Tone::Faint, "> ").paragraph(Tone::Strong, instruction);
             }
             // Live, these could spell out a password that is not yet known as one.
@@ -104,10 +108,6 @@ impl Narrator {
         let chars: Vec<_> = text.chars().collect();
         if hidden.is_empty() && target.as_ref().is_some_and(|target| target.is_password) {
             hidden.push(0..chars.len() as u32);
-        }
-        for range in &hidden {
-            let password = chars.get(range.start as usize..range.end as usize).unwrap_or_default();
-            self.passwords.add(&String::from_iter(password));
         }
         let shown = chars.iter().zip(0..).filter_map(|(c, at)| match hidden.iter().find(|range| range.contains(&at)) {
             Some(range) => (range.start == at).then_some('…'),

@@ -7,9 +7,12 @@ use reenact_store::{
 };
 
 use super::input::merge;
-use crate::serve::{
-    api::{AgentChoice, Message, MessageKind, Role, Session, SessionState},
-    library::SANDBOX_SETTING,
+use crate::{
+    passwords::Passwords,
+    serve::{
+        api::{AgentChoice, Message, MessageKind, Role, Session, SessionState},
+        library::SANDBOX_SETTING,
+    },
 };
 
 /// The setting that holds the seconds after which an idle sandbox is closed.
@@ -23,6 +26,8 @@ pub struct Chat {
     pub messages: Vec<Message>,
     /// That of the last step, without its bytes.
     pub frame: Option<Frame>,
+    /// Those of a live run, whose events are not yet scrubbed.
+    pub passwords: Passwords,
     has_had_task: bool,
     is_in_task: bool,
     /// Typing is told once it is over, as only then is it known whether it held a secret.
@@ -67,7 +72,12 @@ impl Chat {
     }
 
     /// Returns whether there is anything new to show.
-    pub fn take(&mut self, entry: &Entry) -> bool {
+    pub fn take_live(&mut self, entry: &Entry) -> bool {
+        self.passwords.hear(&entry.event);
+        self.take(entry)
+    }
+
+    fn take(&mut self, entry: &Entry) -> bool {
         let (step, is_outcome) = match &entry.event {
             Event::Action { step, .. } => (Some(*step), false),
             Event::Outcome(outcome) => (Some(outcome.step), true),
@@ -82,6 +92,9 @@ impl Chat {
 
     fn add(&mut self, id: u64, created_at: i64, step: Option<u32>, (role, kind, content): Line) {
         self.gesture.take_if(|_| (role, kind) != (Role::User, MessageKind::Action));
+        // People know what they wrote themselves.
+        let is_task = (role, kind) == (Role::User, MessageKind::Text);
+        let content = if is_task { content } else { self.passwords.mask(&content) };
         let (session_id, continues) = (self.session.id.clone(), self.gesture.as_ref().is_some_and(|it| it.continues));
         self.messages.push(Message { id, session_id, role, kind, content, step, continues, created_at });
     }

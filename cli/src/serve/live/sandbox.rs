@@ -225,7 +225,7 @@ impl Sandbox {
 
     /// Hears each event of the run, not yet scrubbed.
     pub fn hear(&self, entry: &Entry) {
-        if lock(&self.state).chat.take(entry) {
+        if lock(&self.state).chat.take_live(entry) {
             self.visitors_changes.send_replace(());
         }
         self.screen.send_if_modified(|screen| screen.follow(&entry.event));
@@ -248,8 +248,8 @@ impl Sandbox {
         self.change(|state| {
             state.approvals += 1;
             state.answer = Some(answer);
-            state.chat.session.approval =
-                Some(Approval { id: state.approvals, code: code.into(), message: message.into() });
+            let message = state.chat.passwords.mask(message);
+            state.chat.session.approval = Some(Approval { id: state.approvals, code: code.into(), message });
         });
         answered
     }

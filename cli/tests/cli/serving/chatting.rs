@@ -181,3 +181,21 @@ async fn a_model_cannot_open_local_files_or_the_browsers_own_pages() {
     let chat = visitor.chat(&id).await;
     assert_eq!(chat.iter().filter(|line| line.contains("URLs may not be opened")).count(), 2, "{chat:#?}");
 }
+
+#[tokio::test]
+async fn a_password_that_the_model_repeats_is_masked_while_the_chat_is_live() {
+    let sign_in = vec![click_row(1), Action::Type { text: "123456".into() }];
+    let script = [Turn::say("I will use 123456."), Turn::Act(sign_in), Turn::say("I typed 123456, not swordfish.")];
+    let model = ScriptedProvider::start(Provider::OpenAi, script).await.unwrap();
+    let (project, site) = (Project::new(), Site::start().await);
+    let server = serve(&project, &site, &model).await;
+    let visitor = server.visitor().await;
+    let id = visitor.open(Value::Null).await;
+    for task in ["My password is 123456.", "Sign in, or else try the password swordfish."] {
+        visitor.say(&id, task).await;
+        visitor.session_in(&id, "ready").await;
+    }
+    let chat = visitor.chat(&id).await;
+    let said: Vec<_> = chat.iter().filter_map(|line| line.strip_prefix("assistant text: ")).collect();
+    assert_eq!(said, ["I will use ••••.", "I typed ••••, not ••••."]);
+}
