@@ -7,7 +7,7 @@ use reenact_recorder::{
     Decider, Decision, LiveWorld, Session, Settle, Turn,
     browser::{self, BrowserOptions},
 };
-use reenact_replayer::{ReplayOptions, Verdict, replay};
+use reenact_replayer::{ReplayOptions, Results, Verdict, replay};
 use reenact_store::{
     Log, RunWriter, WriterOptions,
     event::{Action, Event, RunEnd, RunStart, TaskEnd, Viewport},
@@ -49,8 +49,11 @@ async fn main() -> Result<(), Box<dyn Error>> {
     session.close().await?;
     writer.finish(RunEnd::Finished).await?;
 
-    let options =
-        ReplayOptions { browser: options, results_log: folder.path().join("results.db"), ..Default::default() };
+    let options = ReplayOptions {
+        browser: options,
+        results: Results::new(folder.path().join("results.db"), "me"),
+        ..Default::default()
+    };
     let diff = replay(Arc::new(Log::open(&path)?), writer.id(), options, &stop).await?.diff;
     println!("The replay of {} steps is {}", diff.steps.len(), diff.verdict);
     assert_eq!((end, diff.verdict), (TaskEnd::Done, Verdict::Identical));

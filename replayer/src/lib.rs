@@ -35,3 +35,4 @@ pub use diff::{
 pub use error::{Error, Result};
 pub use recorded::{Departure, LooseMatch, ModelReport, RecordedDecider, RecordedModels, RecordedWorld, RequestChange};
 pub use replay::{OnPause, OnStep, Progress, ReplayOptions, Replayed, replay};
+pub use results::Results;

@@ -18,7 +18,7 @@ use crate::{
     check::areas,
     diff::{PAUSE_SETTING, diff, phrase},
     events,
-    results::{self, blocking, prepare_outputs, write_frame},
+    results::{self, Results, blocking, prepare_outputs, write_frame},
 };
 
 pub type OnStep = Arc<dyn Fn(&Progress) + Send + Sync>;
@@ -29,12 +29,7 @@ pub struct ReplayOptions {
     /// Its `kind` gives way to the recording's.
     pub browser: BrowserOptions,
     pub desktop: DesktopReplay,
-    /// Where the replay is logged. Old runs are removed from it, so it is never the recording's file.
-    pub results_log: PathBuf,
-    /// Leaves the old runs there after all.
-    pub keeps_results: bool,
-    /// Who is logged as having started the replay.
-    pub operator: String,
+    pub results: Results,
     /// Gets `0000.png`, `0001.png` and so on, as this replay captured them.
     pub frames_dir: Option<PathBuf>,
     pub compare: Signals,
@@ -142,23 +137,20 @@ fn validate(log: &Log, recording: &Run, options: &ReplayOptions) -> Result<()> {
     if let Some(step) = options.pause_at.filter(|&step| step as usize > last) {
         return Err(Error::Usage(format!("cannot pause at step {step}: the run has steps 0 to {last}")));
     }
-    prepare_outputs(log, &options.results_log, options.frames_dir.as_deref())
+    prepare_outputs(log, &options.results.log, options.frames_dir.as_deref())
 }
 
 async fn start_run(log: &Log, recording: &Run, options: &ReplayOptions) -> Result<RunWriter> {
     let pause = options.pause_at.map(|step| (PAUSE_SETTING.to_owned(), step.to_string()));
     let settings = pause.into_iter().chain([("compare".to_owned(), options.compare.to_string())]).collect();
-    let start = results::start(recording, RunKind::Replay, &options.operator, settings);
+    let start = options.results.start(recording, RunKind::Replay, settings);
     let writing = WriterOptions {
         // The log gives the page only stand-ins, but an agent's own scripts can give it anything.
         scrub: options.agent.is_some(),
         stand_ins: events::stand_ins(recording).map(str::to_owned).collect(),
-        durable: false,
-        source: Some(log.path().into()),
         ..Default::default()
     };
-    let path = options.results_log.clone();
-    Ok(blocking(move || RunWriter::create(&path, start, writing)).await?)
+    options.results.writer(start, log, writing).await
 }
 
 fn browser_options(recording: &Run, options: &ReplayOptions) -> BrowserOptions {
@@ -220,7 +212,7 @@ pub(crate) fn report(step: &Step, recording: &Run, options: &ReplayOptions) -> R
 }
 
 fn judge(log: &Log, recording: Arc<Run>, id: &str, options: &ReplayOptions) -> Result<Replayed> {
-    let (results, run) = results::read(&options.results_log, options.keeps_results, id)?;
+    let (results, run) = options.results.read(id)?;
     let diff = diff((log, &recording), (&results, &run), options.compare)?;
     Ok(Replayed { diff, recording, run, results })
 }

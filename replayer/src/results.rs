@@ -1,10 +1,14 @@
 //! Where a replay or a check leaves its run and its frames.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
 
 use reenact_recorder::Step;
 use reenact_store::{
-    Log, Run, RunWriter,
+    Log, Run, RunWriter, WriterOptions,
     event::{RunEnd, RunKind, RunStart},
     trim_to,
 };
@@ -14,10 +18,43 @@ use crate::{Error, Result};
 /// Past this size the results log loses its oldest runs.
 const MAX_RESULTS_BYTES: u64 = 256 << 20;
 
-/// The first event of a run that repeats `recording`.
-pub(crate) fn start(recording: &Run, kind: RunKind, operator: &str, settings: BTreeMap<String, String>) -> RunStart {
-    let parent = Some(recording.start.id.clone());
-    RunStart { kind, parent, settings, ..RunStart::recording(&recording.start.name, operator) }
+/// Where replays and checks are logged, and in whose name.
+#[derive(Debug, Clone, Default)]
+pub struct Results {
+    /// It is never the recording's file.
+    pub log: PathBuf,
+    /// Otherwise the oldest runs are removed from a log that has grown too large.
+    pub keeps_all: bool,
+    pub operator: String,
+}
+
+impl Results {
+    pub fn new(log: impl Into<PathBuf>, operator: impl Into<String>) -> Self {
+        Self { log: log.into(), keeps_all: false, operator: operator.into() }
+    }
+
+    /// The first event of a run that repeats `recording`.
+    pub(crate) fn start(&self, recording: &Run, kind: RunKind, settings: BTreeMap<String, String>) -> RunStart {
+        let parent = Some(recording.start.id.clone());
+        RunStart { kind, parent, settings, ..RunStart::recording(&recording.start.name, &self.operator) }
+    }
+
+    /// Starts a run that copies what it can from `source`, the recording's log.
+    pub(crate) async fn writer(&self, start: RunStart, source: &Log, writing: WriterOptions) -> Result<RunWriter> {
+        let writing = WriterOptions { durable: false, source: Some(source.path().into()), ..writing };
+        let path = self.log.clone();
+        Ok(blocking(move || RunWriter::create(&path, start, writing)).await?)
+    }
+
+    /// Reads a sealed run back.
+    pub(crate) fn read(&self, id: &str) -> Result<(Log, Run)> {
+        if !self.keeps_all {
+            trim_to(&self.log, MAX_RESULTS_BYTES)?;
+        }
+        let log = Log::open(&self.log)?;
+        let run = log.run(id)?;
+        Ok((log, run))
+    }
 }
 
 /// Ends the run as it was `performed`. A computer that broke is no error here: the run now names the cause, which a
@@ -29,16 +66,6 @@ pub(crate) async fn seal(writer: &RunWriter, performed: Result<RunEnd>) -> Resul
         Ok(_) | Err(Error::Recorder(reenact_recorder::Error::Computer(_))) => Ok(sealed?),
         Err(error) => Err(error),
     }
-}
-
-/// Reads a sealed run back. Unless `keeps_all`, a log that has grown too large first loses its oldest runs.
-pub(crate) fn read(path: &Path, keeps_all: bool, id: &str) -> Result<(Log, Run)> {
-    if !keeps_all {
-        trim_to(path, MAX_RESULTS_BYTES)?;
-    }
-    let log = Log::open(path)?;
-    let run = log.run(id)?;
-    Ok((log, run))
 }
 
 pub(crate) fn prepare_outputs(log: &Log, results_log: &Path, frames_dir: Option<&Path>) -> Result<()> {

@@ -6,7 +6,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use reenact_recorder::browser::BrowserOptions;
-use reenact_replayer::{CheckOptions, Ignore};
+use reenact_replayer::{CheckOptions, Ignore, Results};
 use reenact_store::{
     Log,
     event::{DesktopKind, RunKind},
@@ -160,8 +160,11 @@ fn options(args: &Args, settings: &Settings, logs: &Logs) -> Result<CheckOptions
     Ok(CheckOptions {
         desktop: args.desktop.resolve(settings, args.network.named_hosts(settings)?, &browser)?,
         browser: args.remote.apply(browser, settings)?,
-        results_log: args.save.as_deref().map_or_else(|| logs.cache.results_log(), results_file)?,
-        keeps_results: args.save.is_some(),
+        results: Results {
+            log: args.save.as_deref().map_or_else(|| logs.cache.results_log(), results_file)?,
+            keeps_all: args.save.is_some(),
+            operator: settings::operator(),
+        },
         compare: args.compare.resolve(settings)?,
         variables: args.variables.plain(settings)?,
         no_heal: args.no_heal,
@@ -180,7 +183,6 @@ pub fn site_options(
 ) -> Result<CheckOptions> {
     let patience = settings.get("patience", patience, values::count)?;
     Ok(CheckOptions {
-        operator: settings::operator(),
         site: site.resolve(settings, network.named_hosts(settings)?)?,
         // A bad rule is one error, and not one a flow.
         ignore: Ignore::new(&settings.tables().ignore, "").context("reenact.toml is not valid")?,

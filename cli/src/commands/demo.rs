@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use reenact_recorder::browser::{BrowserOptions, NetworkPolicy, fresh_setup};
-use reenact_replayer::{ReplayOptions, Signals, Verdict};
+use reenact_replayer::{ReplayOptions, Results, Signals, Verdict};
 use reenact_store::{Log, event::BrowserSetup};
 
 use super::options::ExecutableArgs;
@@ -118,8 +118,7 @@ impl Demo {
     async fn replay(&self, recording: &Found) -> Result<Comparison> {
         let options = ReplayOptions {
             browser: BrowserOptions { headed: false, ..self.browser.clone() },
-            results_log: self.cache.results_log()?,
-            operator: settings::operator(),
+            results: Results::new(self.cache.results_log()?, settings::operator()),
             ..ReplayOptions::default()
         };
         let replayed = Comparison::of_replay(recording, options, &self.cache, &self.interrupts).await?;

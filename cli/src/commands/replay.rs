@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 use reenact_recorder::desktop::{DesktopOptions, Source};
-use reenact_replayer::{DesktopReplay, OnPause, OnStep, ReplayOptions, RunAgent};
+use reenact_replayer::{DesktopReplay, OnPause, OnStep, ReplayOptions, Results, RunAgent};
 use reenact_store::event::{DesktopKind, RunKind};
 
 use super::options::{CompareArgs, ExecutableArgs, ShareArgs, patience};
@@ -130,13 +130,12 @@ fn options(args: &Args, settings: &Settings, logs: &Logs) -> Result<ReplayOption
         agent: args.agent.attach.then_some(run_agent),
         browser,
         desktop,
-        operator: settings::operator(),
         compare: args.compare.resolve(settings)?,
         pace: args.headed.then_some(HEADED_PACE),
         pause_at: args.pause_at,
         on_pause: Some(on_pause),
         on_step: headed.then_some(on_step),
-        results_log: logs.cache.results_log()?,
+        results: Results::new(logs.cache.results_log()?, settings::operator()),
         no_heal: args.no_heal,
         ..ReplayOptions::default()
     })

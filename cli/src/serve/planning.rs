@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use reenact_recorder::Secret;
 use reenact_replayer::{
-    CheckOptions,
+    CheckOptions, Results,
     live::{Site, Slot, Typed},
 };
 use reenact_store::event::{DesktopKind, Event, PlaceholderKind};
@@ -32,8 +32,7 @@ pub fn plan(app: &App, caller: &Caller, found: &Found, base_url: Option<&str>) -
     let is_trusted = maker.is_operator;
     let mut options = CheckOptions {
         browser: defaults.browser(&defaults.url, is_trusted),
-        results_log: app.library.cache.results_log()?,
-        operator: maker.signature(),
+        results: Results::new(app.library.cache.results_log()?, maker.signature()),
         compare: CompareArgs::default().resolve(settings)?,
         variables: defaults.args.variables.plain(settings)?,
         ..check::site_options(&SiteArgs::default(), network, None, settings)?

@@ -42,7 +42,7 @@ use crate::{
     events,
     live::{HOMES_SETTING, Site, Typed},
     replay::replay,
-    results::{self, blocking, prepare_outputs},
+    results::{self, Results, blocking, prepare_outputs},
 };
 
 /// A run with the log that holds its frames.
@@ -54,11 +54,7 @@ pub struct CheckOptions {
     pub browser: BrowserOptions,
     /// For a run that was recorded on a desktop.
     pub desktop: DesktopOptions,
-    /// Where the check is logged. It is never the recording's file.
-    pub results_log: PathBuf,
-    /// Otherwise the oldest runs are removed from a results log that has grown too large.
-    pub keeps_results: bool,
-    pub operator: String,
+    pub results: Results,
     pub frames_dir: Option<PathBuf>,
     pub compare: Signals,
     pub site: Site,
@@ -101,7 +97,7 @@ pub async fn check(recording: Logged, options: &CheckOptions, stop: &Cancellatio
             run.start.id
         )));
     };
-    prepare_outputs(log, &options.results_log, options.frames_dir.as_deref())?;
+    prepare_outputs(log, &options.results.log, options.frames_dir.as_deref())?;
     let variables = variables(run, options, &start_url);
     let start = run_start(&recording, options, &variables);
     let lens = Lens::new((log, run), &start.settings, None)?;
@@ -109,9 +105,7 @@ pub async fn check(recording: Logged, options: &CheckOptions, stop: &Cancellatio
     let listeners = [Some(note_writes(script.clone())), options.listener.clone()];
     let listener: Option<Listener> =
         Some(Arc::new(move |entry| listeners.iter().flatten().for_each(|listener| listener(entry))));
-    let writing = WriterOptions { listener, durable: false, source: Some(log.path().into()), ..Default::default() };
-    let path = options.results_log.clone();
-    let writer = blocking(move || RunWriter::create(&path, start, writing)).await?;
+    let writer = options.results.writer(start, log, WriterOptions { listener, ..Default::default() }).await?;
 
     let (mut session, mut reference, mut surveys) = (None, None, Vec::new());
     let performed = async {
@@ -160,7 +154,7 @@ pub async fn check(recording: Logged, options: &CheckOptions, stop: &Cancellatio
 pub(crate) async fn judge(recording: Logged, writer: &RunWriter, options: &CheckOptions) -> Result<Checked> {
     let (id, options) = (writer.id().to_owned(), options.clone());
     blocking(move || {
-        let (results, run) = results::read(&options.results_log, options.keeps_results, &id)?;
+        let (results, run) = options.results.read(&id)?;
         let diff = diff((&recording.0, &recording.1), (&results, &run), options.compare)?;
         let sides = [recording, (Arc::new(results), Arc::new(run))];
         Ok(Checked { diff, sides, surveys: Vec::new(), ignore: options.ignore })
@@ -190,7 +184,7 @@ pub(crate) fn run_start((log, run): &Logged, options: &CheckOptions, variables: 
     let switches = [("no_heal", options.no_heal), ("recorded_api", options.recorded_api)];
     settings.extend(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| (name.into(), "true".into())));
     settings.extend(variables.settings());
-    results::start(run, RunKind::Check, &options.operator, settings)
+    options.results.start(run, RunKind::Check, settings)
 }
 
 fn note_writes(script: Arc<OnceLock<Arc<Script>>>) -> Listener {
@@ -242,9 +236,7 @@ async fn local_reference(
     }
     let replaying = ReplayOptions {
         browser: BrowserOptions { executable: options.browser.executable.clone(), ..Default::default() },
-        results_log: options.results_log.clone(),
-        keeps_results: true,
-        operator: options.operator.clone(),
+        results: Results { keeps_all: true, ..options.results.clone() },
         compare: Signal::ALL.into_iter().filter(|&signal| signal != Signal::Pixels).collect(),
         ignored_selectors: options.ignore.selectors.clone(),
         ..ReplayOptions::default()

@@ -25,7 +25,7 @@ use crate::{
     check::{judge, run_start, variables},
     events,
     replay::report,
-    results::{self, blocking, prepare_outputs},
+    results::{self, prepare_outputs},
 };
 
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(10);
@@ -51,9 +51,7 @@ pub(crate) async fn replay((log, run): Logged, options: ReplayOptions, stop: &Ca
     }
     let repeating = CheckOptions {
         desktop: DesktopOptions { has_network: false, ..granted },
-        results_log: options.results_log.clone(),
-        keeps_results: options.keeps_results,
-        operator: options.operator.clone(),
+        results: options.results.clone(),
         ignore: Ignore::new(&ignore, &run.start.name)?,
         patience: patience.unwrap_or(DEFAULT_PATIENCE),
         // What was typed is typed again, stand-ins included.
@@ -62,7 +60,7 @@ pub(crate) async fn replay((log, run): Logged, options: ReplayOptions, stop: &Ca
     };
     let Checked { diff, sides: [_, (_, replay)], .. } =
         repeat((log, run.clone()), RunKind::Replay, &repeating, &options, stop).await?;
-    Ok(Replayed { diff, recording: run, run: Run::clone(&replay), results: Log::open(&options.results_log)? })
+    Ok(Replayed { diff, recording: run, run: Run::clone(&replay), results: Log::open(&options.results.log)? })
 }
 
 pub(crate) async fn check(recording: Logged, options: &CheckOptions, stop: &CancellationToken) -> Result<Checked> {
@@ -83,19 +81,12 @@ async fn repeat(
 ) -> Result<Checked> {
     let (log, run) = recording.clone();
     let setup = granted_setup(&run, &options.desktop)?;
-    prepare_outputs(&log, &options.results_log, watching.frames_dir.as_deref())?;
+    prepare_outputs(&log, &options.results.log, watching.frames_dir.as_deref())?;
     let options = CheckOptions { ignore: options.ignore.only_regions(), ..options.clone() };
     let variables = variables(&run, &options, &desktop::address());
     let start = RunStart { kind, ..run_start(&recording, &options, &variables) };
-    let (path, scrub) = (options.results_log.clone(), kind == RunKind::Check);
-    let writing = WriterOptions {
-        listener: options.listener.clone(),
-        scrub,
-        durable: false,
-        source: Some(log.path().into()),
-        ..Default::default()
-    };
-    let writer = blocking(move || RunWriter::create(&path, start, writing)).await?;
+    let (listener, scrub) = (options.listener.clone(), kind == RunKind::Check);
+    let writer = options.results.writer(start, &log, WriterOptions { listener, scrub, ..Default::default() }).await?;
 
     let mut steps = DesktopSteps::new(recording.clone(), &options, 1);
     let performed = async {

@@ -14,7 +14,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::*;
 use crate::{
-    Error, Note, RecordedDecider, RecordedWorld, ReplayOptions, Replayed, Result, Verdict::*, replay::replay_on,
+    Error, Note, RecordedDecider, RecordedWorld, ReplayOptions, Replayed, Result, Results, Verdict::*,
+    replay::replay_on,
 };
 
 type Outcome<T> = reenact_recorder::Result<T>;
@@ -87,7 +88,10 @@ struct Bench {
 
 impl Bench {
     fn new(recording: Logged) -> Self {
-        let options = ReplayOptions { results_log: recording.beside("cache/results.db"), ..Default::default() };
+        let options = ReplayOptions {
+            results: Results::new(recording.beside("cache/results.db"), "tester"),
+            ..Default::default()
+        };
         Self { recording, options, stop: CancellationToken::new(), closed: Arc::default() }
     }
 
@@ -201,7 +205,7 @@ async fn a_stopped_replay_is_interrupted_and_does_not_pass() {
 async fn what_cannot_be_done_is_refused_before_a_browser_starts() {
     let mut benches = [0, 2, 2].map(|count| Bench::new(Logged::recording(steps(count))));
     benches[1].options.pause_at = Some(2);
-    benches[2].options.results_log = benches[2].recording.log.path().into();
+    benches[2].options.results.log = benches[2].recording.log.path().into();
     for bench in benches {
         assert!(matches!(bench.replay(Vec::new()).await, Err(Error::Usage(_))));
     }

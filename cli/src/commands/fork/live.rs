@@ -58,7 +58,7 @@ impl LiveArgs {
         let options = CheckOptions {
             desktop: self.desktop.resolve(settings, self.network.named_hosts(settings)?, &browser)?,
             browser,
-            results_log: logs.cache.results_log()?,
+            results: Results::new(logs.cache.results_log()?, crate::settings::operator()),
             variables: self.variables.resolve(settings)?,
             consent: Some(Arc::new(Mutex::new(approver))),
             ..check::site_options(&self.site, &self.network, None, settings)?

@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use reenact_recorder::model::Consent;
-use reenact_replayer::{CheckOptions, DesktopReplay, Diff, ReplayOptions, accept, check, replay};
+use reenact_replayer::{CheckOptions, DesktopReplay, Diff, ReplayOptions, Results, accept, check, replay};
 use reenact_store::{
     Run, RunStatus,
     event::{Answerer, Event, RunKind},
@@ -143,8 +143,7 @@ async fn run_replay(app: &App, caller: &Caller, job: &Arc<Job>, found: Found) ->
     let options = ReplayOptions {
         desktop,
         browser: app.offline_browser()?,
-        results_log: app.library.cache.results_log()?,
-        operator: caller.signature(),
+        results: Results::new(app.library.cache.results_log()?, caller.signature()),
         compare: CompareArgs::default().resolve(&app.settings)?,
         on_step: Some(Arc::new(move |step| told.change(|job| job.done = step.index + 1))),
         ..ReplayOptions::default()
