@@ -235,6 +235,16 @@ async fn a_fork_keeps_its_parents_stand_ins_and_scrubs_its_own_secrets() {
 }
 
 #[tokio::test]
+async fn an_offline_fork_says_why_the_real_password_does_not_sign_in() {
+    let commands = format!("click \"Password\"\ntype {PASSWORD}\nclick \"Sign in\"");
+    let project = Site::start().await.record("/sign-in", &commands).await;
+    let forked = fork_by_hand(&project, "--at 0", &commands).await.exits(0).never_says(PASSWORD);
+    forked.says("Step 2 typed a password. The recorded site knows only").says("--live");
+    let resumed = fork_by_hand(&project, "--at 0", "resume 1\nclick \"add\"").await.exits(0);
+    resumed.says("no answer to 1 request").never_says("typed a password");
+}
+
+#[tokio::test]
 async fn a_fork_of_a_file_leaves_it_alone_and_needs_it_no_more() {
     let project = Site::start().await.record("/", "click \"add\"").await;
     fs::rename(project.path(".reenact/log.db"), project.path("flow.db")).unwrap();

@@ -27,8 +27,12 @@ use crate::{
     check::Repeater,
     desktop::{self, DesktopSteps},
     diff, events,
-    live::{PASSWORD_PREFIX, Typed},
+    live::{PASSWORD_PREFIX, Slot, Typed},
 };
+
+/// Why a password that an offline fork typed by itself got no answer.
+pub const SIGN_IN_ADVICE: &str = "The recorded site knows only the log's stand-in for the parent's password, so not even the \
+    real one signs in. Fork at a step after the sign-in, or on the live site";
 
 /// The setting under which a fork logs the last step that it shares with its parent.
 pub(crate) const AT_SETTING: &str = "fork_at";
@@ -189,6 +193,15 @@ impl Fork {
             repeated.start.kind = RunKind::Replay;
         }
         diff((&self.log, &self.shared_steps()), (&log, &repeated), signals)
+    }
+
+    /// The step at which `run`, this fork, typed a password that its parent had not, if a request then went unanswered.
+    pub fn failed_sign_in(&self, run: &Run) -> Option<u32> {
+        let ((last_unanswered, _), known) = (unanswered(run).pop()?, Typed::of(&self.parent));
+        let is_new = |slot: &&Slot| known.slots().iter().all(|known| known.logged != slot.logged);
+        let typed = Typed::of(run);
+        let passwords = typed.slots().iter().filter(|slot| slot.kind == PlaceholderKind::Secret).filter(is_new);
+        passwords.map(|slot| slot.step).find(|step| (self.at + 1..=last_unanswered).contains(step))
     }
 
     fn shared_steps(&self) -> Run {

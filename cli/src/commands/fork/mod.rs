@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use live::LiveArgs;
 use reenact_recorder::model::Surface;
-use reenact_replayer::fork::{Fork, unanswered};
+use reenact_replayer::fork::{Fork, SIGN_IN_ADVICE, unanswered};
 use reenact_store::Log;
 
 use super::options::{CompareArgs, SessionArgs};
@@ -105,7 +105,7 @@ async fn go_on(
     };
     let live = if is_desktop { "on a desktop" } else { "on the live site" };
     let world = if fork.is_live() { live } else { "offline" };
-    let forking = Forking::new(fork, args.compare.resolve(settings)?, interrupts.run().clone());
+    let forking = Forking::new(fork.clone(), args.compare.resolve(settings)?, interrupts.run().clone());
 
     let title = format!("Forking {} at step {}, {world}, {}", parent.name, args.at, agent.description);
     terminal::note(Line::of(Tone::Strong, title));
@@ -122,7 +122,14 @@ async fn go_on(
         recorded.save_har(&log)?;
     }
 
-    terminal::print_all(unanswered_lines(&unanswered(&Log::open(&log)?.run(&recorded.id)?)))?;
+    let run = Log::open(&log)?.run(&recorded.id)?;
+    terminal::print_all(unanswered_lines(&unanswered(&run)))?;
+    if let Some(step) = fork.failed_sign_in(&run) {
+        terminal::print(Line::of(
+            Tone::Doubtful,
+            format!("Step {step} typed a password. {SIGN_IN_ADVICE} with --live."),
+        ))?;
+    }
     terminal::print(recorded.headline("Forked"))?;
     let parent = words::shell_word(if is_log_path(&args.parent) { &args.parent } else { &parent.id });
     let compare = format!("reenact diff {parent} {}{}", recorded.id, session.keeping.log.as_flag());

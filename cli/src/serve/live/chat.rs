@@ -1,6 +1,7 @@
 //! A run's events as a chat. A live sandbox and an archive go through the same code.
 
 use reenact_recorder::{Variables, describe};
+use reenact_replayer::fork::SIGN_IN_ADVICE;
 use reenact_store::{
     Frame,
     event::{Action, Answerer, Entry, Event, Notice, Outcome, RunEnd, RunKind, RunStart, Target, TaskEnd},
@@ -34,6 +35,10 @@ pub struct Chat {
     typing: Option<(Action, Option<Target>)>,
     gesture: Option<Gesture>,
     notices_in_step: usize,
+    /// The last step that a fork shares with its parent.
+    fork_at: Option<u32>,
+    /// Whether a fork has typed a password since then.
+    is_signing_in: bool,
     idle_ms: Option<i64>,
     active_unix_ms: i64,
 }
@@ -145,7 +150,8 @@ impl Chat {
             parent: start.parent.clone(),
             ..std::mem::take(&mut self.session)
         };
-        match setting("fork_at").filter(|_| start.kind == RunKind::Fork) {
+        self.fork_at = setting("fork_at").filter(|_| start.kind == RunKind::Fork).and_then(|step| step.parse().ok());
+        match self.fork_at {
             Some(step) if setting("live").is_some_and(|live| live == "true") => {
                 status(format!("Forking {} at step {step}, on the live site", start.name))
             }
@@ -184,6 +190,11 @@ impl Chat {
     fn notice(&mut self, notice: &Notice) -> Option<Line> {
         if let (Notice::PasswordTyped { .. }, Some((typed, _))) = (notice, &mut self.typing) {
             *typed = Action::Type { text: "…".into() };
+        }
+        let is_own_step = self.fork_at.is_some_and(|at| self.session.steps > at);
+        self.is_signing_in |= is_own_step && matches!(notice, Notice::PasswordTyped { .. });
+        if matches!(notice, Notice::Unanswered { .. }) && std::mem::take(&mut self.is_signing_in) {
+            return Some(status(format!("{}. {SIGN_IN_ADVICE}", describe::notice(notice)?)));
         }
         // The viewer has a pane for these.
         let is_detail = matches!(notice, Notice::Console { .. } | Notice::UncaughtError { .. });
@@ -249,6 +260,23 @@ mod tests {
     use reenact_store::event::Point;
 
     use super::*;
+
+    #[test]
+    fn a_fork_that_cannot_sign_in_says_why_once() {
+        let settings = [("fork_at".into(), "0".into())].into();
+        let unanswered = Event::Notice(Notice::Unanswered { what: "POST /sign-in".into() });
+        let events = [
+            Event::RunStarted(RunStart { kind: RunKind::Fork, settings, ..RunStart::recording("login", "tester") }),
+            Event::Notice(Notice::PasswordTyped { chars: 0..5, field: String::new() }),
+            unanswered.clone(),
+            unanswered,
+        ];
+        let mut chat = Chat::default();
+        chat.session.steps = 1;
+        events.into_iter().for_each(|event| _ = chat.take(&Entry { seq: 0, unix_ms: 0, event }));
+        let advised = chat.messages.iter().map(|message| message.content.contains(SIGN_IN_ADVICE));
+        assert_eq!(Vec::from_iter(advised), [false, true, false]);
+    }
 
     #[test]
     fn a_word_or_a_swipe_by_hand_ends_as_one_message() {
