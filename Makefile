@@ -6,7 +6,7 @@ WEB_PACKAGES := cli/web/node_modules/.package-lock.json
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 AGENTS_VENV ?= $(TARGET)/agents-venv
 
-.PHONY: attach-example demo install dev web test test-web bench bench-check bench-view lint lint-rust lint-scripts lint-bundle
+.PHONY: attach-example demo install test-install dev web test test-web bench bench-check bench-view lint lint-rust lint-scripts lint-bundle
 
 # The demo and the tests share one debug build.
 demo:
@@ -16,6 +16,11 @@ demo:
 install:
 	@.ci/install-packages browser
 	$(CARGO) install --locked --path cli
+
+# It makes two release builds, so it is no part of `test`.
+test-install:
+	@.ci/install-packages browser
+	CARGO="$(CARGO)" .ci/test-install $(ARGS)
 
 # The web app's server, and Vite in front of it on port 5173. Ctrl-C ends both.
 dev: $(WEB_PACKAGES)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use reenact_recorder::browser::BrowserOptions;
-use reenact_replayer::CheckOptions;
+use reenact_replayer::{CheckOptions, Results};
 use tokio::sync::Mutex;
 
 use crate::{
