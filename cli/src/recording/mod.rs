@@ -21,7 +21,7 @@ use reenact_recorder::{
 };
 use reenact_store::{
     Listener, RunWriter, SigningKey, WriterOptions,
-    event::{BrowserSetup, Notice, RunEnd, RunStart, TaskEnd},
+    event::{BrowserSetup, RunEnd, RunStart, TaskEnd},
 };
 use tasks::Next;
 pub use tasks::Tasks;
@@ -32,8 +32,6 @@ use crate::{
     settings::{self, values},
     terminal::{self, Line, Tone, interrupts::Interrupts, narration},
 };
-
-const BLANK: &str = "about:blank";
 
 pub struct Recording {
     pub log: PathBuf,
@@ -150,8 +148,8 @@ impl Recording {
 
 /// A browser takes an answer without a page, such as HTTP 204, for no failure, and stays where it was.
 fn why_not_open(opening: &Step, url: &Url) -> Option<String> {
-    let has_downloaded = opening.notices.iter().any(|notice| matches!(notice, Notice::Download { .. }));
-    let is_blank = opening.observation.url == BLANK && url.as_str() != BLANK && !has_downloaded;
+    // A download, or a dialog that keeps a page from being read, leaves a notice.
+    let is_blank = opening.observation.url.is_empty() && opening.notices.is_empty() && url.origin().is_tuple();
     let no_page = || format!("cannot open {url}: its answer is no page, as with HTTP 204. Start at a page's address");
     opening.failure.clone().or_else(|| is_blank.then(no_page))
 }

@@ -6,6 +6,7 @@ use chromiumoxide::cdp::browser_protocol::page::HandleJavaScriptDialogParams;
 use reenact_store::event::{Action, DialogKind, Notice};
 use regex::Regex;
 use serde::Deserialize;
+use url::Url;
 
 use super::{Browser, cdp::SessionId};
 use crate::{Result, keys::parse_chord};
@@ -27,6 +28,8 @@ fn asks_for_secret(message: &str) -> bool {
 pub struct Dialog {
     /// Whether an observation has told of it. A key pressed before that was meant for the page.
     pub is_announced: bool,
+    /// That of the document that asks, which gets whatever is typed.
+    pub origin: String,
     session: SessionId,
     kind: DialogKind,
     asks_for_secret: bool,
@@ -44,6 +47,7 @@ impl Dialog {
 #[serde(rename_all = "camelCase")]
 pub struct DialogOpening {
     r#type: String,
+    url: String,
     message: String,
     #[serde(default)]
     default_prompt: String,
@@ -65,6 +69,7 @@ impl Browser {
         self.notice(Notice::DialogOpened { kind, message: opening.message });
         let dialog = Dialog {
             is_announced: false,
+            origin: Url::parse(&opening.url).map(|url| url.origin().ascii_serialization()).unwrap_or_default(),
             session: session.into(),
             kind,
             asks_for_secret,

@@ -86,6 +86,9 @@ impl Browser {
     }
 
     pub(super) async fn document_origins(&mut self, all: bool) -> Result<Vec<String>> {
+        if let Some(dialog) = &self.dialog {
+            return Ok(vec![dialog.origin.clone()]);
+        }
         let mut origins = Vec::new();
         for realm in self.documents() {
             let call = self.invoke(&realm, "keyboardOrigin", json!([]));
