@@ -118,7 +118,10 @@ impl Rerun<'_> {
                 .collect();
             let is_next = |action: &Action| next.is_some_and(|step| repeats(step, action, &stand_ins, self.is_redrawn));
             let given = Mutex::new(Vec::new());
-            let on_command = |command: &Command| given.lock().expect("no holder panics").push(command.clone());
+            let on_command = |command: &Command| {
+                self.writer.overhear(Event::Input(Input::Command(Box::new(command.clone()))));
+                given.lock().expect("no holder panics").push(command.clone());
+            };
             let disguises = commands.disguises(&inputs)?;
             let disguise =
                 |method: &str, parameters: &mut serde_json::Value| commands.disguise(&disguises, method, parameters);

@@ -18,7 +18,7 @@ use super::{
 use crate::event::{Action, Command, Event, Headers, Input, Notice, SecretKind, SocketMessage, header};
 
 impl Scrubber {
-    pub(super) fn recognise(&mut self, event: &Event) {
+    pub fn recognise(&mut self, event: &Event) {
         match event {
             Event::RunStarted(start) => {
                 start.settings.values().chain(start.meta.values()).for_each(|v| self.in_given_url(v))

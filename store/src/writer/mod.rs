@@ -113,6 +113,11 @@ impl RunWriter {
         self.0.queue.send(Message::Conceal(secret.to_owned()));
     }
 
+    /// Keeps the credentials in an event out of the whole run, without logging that event.
+    pub fn overhear(&self, event: Event) {
+        self.0.queue.send(Message::Overhear(Box::new(event)));
+    }
+
     /// Logs `RunEnded`, seals the run and closes the log. Whatever is appended later is dropped.
     pub async fn finish(&self, end: RunEnd) -> Result<()> {
         self.ask(Request::Finish(end)).await

@@ -25,6 +25,7 @@ type Reply = oneshot::Sender<Result<(), Fault>>;
 pub enum Message {
     Entry(Box<Entry>),
     Conceal(String),
+    Overhear(Box<Event>),
     Request(Request, Reply),
     /// A request on its second way through the queue, behind the events that it gave rise to.
     Requeued(Request, Reply),
@@ -75,6 +76,10 @@ impl Worker {
                 Some(Message::Entry(entry)) => self.take(*entry),
                 Some(Message::Conceal(secret)) => {
                     self.scrubber.iter_mut().for_each(|scrubber| scrubber.conceal(&secret));
+                    self.schedule_flush();
+                }
+                Some(Message::Overhear(event)) => {
+                    self.scrubber.iter_mut().for_each(|scrubber| scrubber.recognise(&event));
                     self.schedule_flush();
                 }
                 Some(Message::Request(request, reply)) => {

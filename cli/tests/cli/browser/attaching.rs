@@ -190,7 +190,7 @@ async fn a_secret_that_only_the_replayed_agent_has_stays_out_of_the_results() {
     stage.record("").await;
     stage.rerun("New").await.exits(1).never_says("New-Token");
     let results = written_to(&stage.project, "cache/results.db");
-    assert!(results.contains("/agents/unseen") && !results.contains("New-Token"));
+    assert!(results.contains("sending ") && !results.contains("New-Token"));
 }
 
 #[cfg(target_os = "linux")]
