@@ -13,7 +13,7 @@ use url::Url;
 
 use super::{
     BrowserOptions,
-    cdp::{self, BROWSER, Message, Pipe},
+    cdp::{self, BROWSER, Call, Message, Pipe},
     messages::RESPONSE_BOUND,
 };
 use crate::{Error, Result};
@@ -102,11 +102,11 @@ impl Remote {
     }
 
     /// Ends when either side hangs up.
-    async fn relay(mut self, mut to_write: mpsc::UnboundedReceiver<Vec<u8>>, was_read: mpsc::UnboundedSender<Message>) {
+    async fn relay(mut self, mut to_write: mpsc::UnboundedReceiver<Call>, was_read: mpsc::UnboundedSender<Message>) {
         loop {
             tokio::select! {
-                bytes = to_write.recv() => match bytes {
-                    Some(bytes) => self.pass_out(&bytes).await,
+                call = to_write.recv() => match call {
+                    Some(call) => self.pass_out(call.into_json()).await,
                     None => return,
                 },
                 message = self.receive() => match message {
@@ -117,8 +117,7 @@ impl Remote {
         }
     }
 
-    async fn pass_out(&mut self, bytes: &[u8]) {
-        let Ok(mut call) = serde_json::from_slice::<Value>(bytes.strip_suffix(&[0]).unwrap_or(bytes)) else { return };
+    async fn pass_out(&mut self, mut call: Value) {
         if FOR_ONE_CONTEXT.iter().any(|method| call["method"] == *method) {
             call["params"]["browserContextId"] = self.context.clone();
         }

@@ -2,7 +2,6 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use base64::prelude::*;
 use bytes::Bytes;
 use chromiumoxide::cdp::browser_protocol::{fetch, network::ErrorReason};
 use reenact_store::{
@@ -155,7 +154,7 @@ impl Browser {
                     // A whole response cannot be made to break off, but the page sees no more than that it failed.
                     self.tell(BROWSER, &fetch::FailRequestParams::new(fetch_id, ErrorReason::Failed));
                 } else {
-                    self.fulfil(&fetch_id, head, &self.bytes_of(body)?);
+                    self.fulfil(&fetch_id, head, self.bytes_of(body)?);
                 }
                 if load_id.is_none()
                     && exchange.request.kind == RequestKind::Other
@@ -175,7 +174,7 @@ impl Browser {
                     };
                     self.tell(BROWSER, &marked);
                 } else {
-                    self.fulfil(&fetch_id, head, &[]);
+                    self.fulfil(&fetch_id, head, Bytes::new());
                 }
                 exchange.holds_step &= !content_type(head).contains("event-stream");
                 // A live XMLHttpRequest hears nothing until the body begins, and shows nothing until it is given that.
@@ -198,15 +197,14 @@ impl Browser {
         Ok(is_last_hop.then_some(Receipt { load_id, frame }))
     }
 
-    pub(super) fn fulfil(&mut self, fetch_id: &str, head: &ResponseHead, body: &[u8]) {
+    pub(super) fn fulfil(&mut self, fetch_id: &str, head: &ResponseHead, body: Bytes) {
         let fulfilment = fetch::FulfillRequestParams {
             // The browser refuses an empty phrase, which is all that HTTP/2 has.
             response_phrase: Some(format!("{} ", head.status_text)),
             response_headers: Some(self.header_entries(head)),
-            body: Some(BASE64_STANDARD.encode(body).into()),
             ..fetch::FulfillRequestParams::new(fetch_id.to_owned(), head.status)
         };
-        self.tell(BROWSER, &fulfilment);
+        self.pipe.send_with_body(BROWSER, &fulfilment, Some(body));
     }
 
     pub(in crate::browser) fn bytes_of(&self, blob: &Blob) -> Result<Bytes> {

@@ -110,11 +110,11 @@ impl Browser {
                 status_text: "OK".into(),
                 headers: vec![("content-type".into(), "text/html".into())],
             };
-            self.fulfil(&fetch_id, &head, &[]);
+            self.fulfil(&fetch_id, &head, Default::default());
         } else if !["http:", "https:", "file:"].iter().any(|scheme| url.starts_with(scheme)) {
             self.tell(BROWSER, &fetch::ContinueRequestParams::new(fetch_id));
         } else if let Some(Some(Input::Response { head, body, .. })) = &update_check {
-            self.fulfil(&fetch_id, head, &self.bytes_of(body)?);
+            self.fulfil(&fetch_id, head, self.bytes_of(body)?);
         } else if update_check.is_some()
             || paused.is_for_the_browser_itself()
             || (is_cancelled && paused.request.method == "GET")

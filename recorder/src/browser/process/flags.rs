@@ -8,7 +8,7 @@ const TITLE_BAR_HEIGHT: u32 = 40;
 
 const ALWAYS: &[&str] = &[
     // No port is left open, and the browser exits when the pipe closes.
-    "--remote-debugging-pipe",
+    "--remote-debugging-pipe=cbor",
     // Nothing talks to the browser's maker, the keychain or the user.
     "--no-first-run",
     "--no-default-browser-check",
@@ -90,6 +90,13 @@ const DISABLED_FEATURES: &[&str] = &[
 const WITHOUT_GPU: &[&str] =
     &["--disable-software-rasterizer", "--use-gl=disabled", "--in-process-gpu", "--no-unsandboxed-zygote"];
 
+const WITH_OUR_FRAME_CLOCK: &[&str] = &[
+    "--enable-begin-frame-control",
+    "--run-all-compositor-stages-before-draw",
+    // A capture is of the page, whose size is emulated. Each frame would be drawn a second time for the window.
+    "--window-size=1,1",
+];
+
 fn always() -> Vec<String> {
     // The sandbox cannot start as root.
     let as_root = rustix::process::geteuid().is_root().then_some("--no-sandbox");
@@ -115,7 +122,6 @@ pub fn for_run(options: &BrowserOptions, setup: &BrowserSetup, kind: BrowserKind
     arguments.extend([
         format!("--disable-features={}", DISABLED_FEATURES.join(",")),
         format!("--proxy-server={proxy}"),
-        format!("--window-size={},{}", setup.viewport.width, setup.viewport.height),
         format!("--lang={}", setup.locale),
         format!("--accept-lang={}", setup.locale),
     ]);
@@ -134,10 +140,11 @@ pub fn for_run(options: &BrowserOptions, setup: &BrowserSetup, kind: BrowserKind
         arguments.extend(WITHOUT_GPU.iter().map(|&flag| flag.into()));
     }
     match FrameClock::for_browser(kind) {
-        FrameClock::Ours => {
-            arguments.extend(["--enable-begin-frame-control".into(), "--run-all-compositor-stages-before-draw".into()])
-        }
-        FrameClock::Browsers => arguments.push("--disable-frame-rate-limit".into()),
+        FrameClock::Ours => arguments.extend(WITH_OUR_FRAME_CLOCK.iter().map(|&flag| flag.into())),
+        FrameClock::Browsers => arguments.extend([
+            "--disable-frame-rate-limit".into(),
+            format!("--window-size={},{}", setup.viewport.width, setup.viewport.height),
+        ]),
     }
     arguments.push("about:blank".into());
     arguments

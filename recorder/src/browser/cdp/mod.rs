@@ -1,13 +1,17 @@
-//! The DevTools protocol over a pipe: JSON messages, each ended by a zero byte.
+//! The DevTools protocol over a pipe.
+
+mod cbor;
 
 use std::{io, os::unix::net::UnixStream, sync::LazyLock};
 
+use base64::prelude::*;
+use bytes::Bytes;
 use chromiumoxide::Command;
 use regex::{Captures, Regex};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::value::RawValue;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json, value::RawValue};
 use tokio::{
-    io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
+    io::{AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader},
     sync::mpsc,
 };
 
@@ -37,19 +41,24 @@ pub struct Refusal {
 
 pub type Reply = Result<Box<RawValue>, String>;
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Call<'a, C> {
-    id: CallId,
-    #[serde(skip_serializing_if = "str::is_empty")]
-    session_id: &'a str,
-    method: &'a str,
-    params: &'a C,
+pub struct Call {
+    json: Value,
+    /// The binary parameter of that name.
+    body: Option<Bytes>,
+}
+
+impl Call {
+    pub fn into_json(mut self) -> Value {
+        if let Some(body) = self.body {
+            self.json["params"]["body"] = BASE64_STANDARD.encode(body).into();
+        }
+        self.json
+    }
 }
 
 /// Replies and events come out in the order in which the browser sent them.
 pub struct Pipe {
-    outgoing: mpsc::UnboundedSender<Vec<u8>>,
+    outgoing: mpsc::UnboundedSender<Call>,
     pub incoming: mpsc::UnboundedReceiver<Message>,
     last_call: CallId,
 }
@@ -59,17 +68,17 @@ impl Pipe {
         let asynchronous =
             |stream: UnixStream| stream.set_nonblocking(true).and_then(|()| tokio::net::UnixStream::from_std(stream));
         let (mut commands, messages) = (asynchronous(commands)?, asynchronous(messages)?);
-        let (outgoing, mut to_write) = mpsc::unbounded_channel::<Vec<u8>>();
+        let (outgoing, mut to_write) = mpsc::unbounded_channel::<Call>();
         let (was_read, incoming) = mpsc::unbounded_channel();
         tokio::spawn(async move {
-            while let Some(bytes) = to_write.recv().await
-                && commands.write_all(&bytes).await.is_ok()
+            while let Some(Call { json, body }) = to_write.recv().await
+                && commands.write_all(&cbor::encode(&json, body.as_deref())).await.is_ok()
             {}
         });
         tokio::spawn(async move {
-            let mut messages = BufReader::with_capacity(1 << 18, messages).split(0);
-            while let Ok(Some(bytes)) = messages.next_segment().await {
-                match serde_json::from_slice(&bytes) {
+            let mut messages = BufReader::with_capacity(1 << 16, messages);
+            while let Ok(bytes) = next_message(&mut messages).await {
+                match cbor::to_json(&bytes).and_then(|json| Ok(serde_json::from_slice(&json)?)) {
                     Ok(message) => drop(was_read.send(message)),
                     Err(error) => tracing::warn!("unreadable message from the browser: {error}"),
                 }
@@ -78,21 +87,35 @@ impl Pipe {
         Ok(Self { outgoing, incoming, last_call: 0 })
     }
 
-    /// For a browser that is reached in some other way. Each outgoing message ends in a zero byte.
-    pub fn over(outgoing: mpsc::UnboundedSender<Vec<u8>>, incoming: mpsc::UnboundedReceiver<Message>) -> Self {
+    /// For a browser that is reached in some other way.
+    pub fn over(outgoing: mpsc::UnboundedSender<Call>, incoming: mpsc::UnboundedReceiver<Message>) -> Self {
         Self { outgoing, incoming, last_call: 0 }
     }
 
     /// A closed pipe shows on the incoming side.
     pub fn send<C: Command>(&mut self, session_id: &str, params: &C) -> CallId {
+        self.send_with_body(session_id, params, None)
+    }
+
+    pub fn send_with_body<C: Command>(&mut self, session_id: &str, params: &C, body: Option<Bytes>) -> CallId {
         self.last_call += 1;
-        let call = Call { id: self.last_call, session_id, method: &params.identifier(), params };
-        tracing::trace!(id = call.id, call.method, "call");
-        let mut bytes = serde_json::to_vec(&call).expect("commands have only string keys");
-        bytes.push(0);
-        let _ = self.outgoing.send(bytes);
+        let method = params.identifier();
+        tracing::trace!(id = self.last_call, call.method = &*method, "call");
+        let mut json = json!({ "id": self.last_call, "method": method, "params": params });
+        if session_id != BROWSER {
+            json["sessionId"] = session_id.into();
+        }
+        let _ = self.outgoing.send(Call { json, body });
         self.last_call
     }
+}
+
+async fn next_message(messages: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
+    let mut head = [0; cbor::HEAD_BYTES];
+    messages.read_exact(&mut head).await?;
+    let mut bytes = vec![0; cbor::length_after(head)];
+    messages.read_exact(&mut bytes).await?;
+    Ok(bytes)
 }
 
 /// Parses JSON that holds a page's text, in which half of a surrogate pair may stand alone.
