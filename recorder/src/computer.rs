@@ -21,6 +21,16 @@ pub trait Computer: Send {
     /// Acts, settles and observes. An action that cannot run is a `failure`; an error means the computer broke.
     async fn perform(&mut self, action: &Action, settle: &Settle) -> Result<Performed>;
 
+    /// Whether the step just performed was observed without its frame. See [`Schedule::may_overlap`].
+    fn is_frame_late(&self) -> bool {
+        false
+    }
+
+    /// The oldest frame that a step was observed without.
+    async fn late_frame(&mut self) -> Result<Frame> {
+        Err(Error::Computer("no frame is on its way".into()))
+    }
+
     /// Whether a page that stands still has been sent something that cannot wait, such as a heartbeat.
     async fn is_needed(&mut self) -> Result<bool> {
         Ok(false)
@@ -110,6 +120,8 @@ pub struct Schedule {
     pub abandoned_after: Vec<(usize, ExchangeId)>,
     /// Whether no document was asked for or began, in this step or the next. None then needs to be told the time.
     pub opens_no_document: bool,
+    /// Whether the next step may begin once this one's frame has left the page, before it has been captured.
+    pub may_overlap: bool,
     /// The recorded frame. It is only used to skip decoding a capture with the very same bytes.
     pub frame: Option<Frame>,
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use reenact_store::{
-    Frame, Pixels, RunWriter,
+    Frame, Pixels, Reservation, RunWriter,
     event::{Action, Checking, Event, Outcome, Target, TaskEnd},
 };
 use tokio::sync::Mutex;
@@ -33,6 +33,12 @@ enum Intent {
     Aim(Box<dyn Aim>),
 }
 
+/// An outcome that waits for its frame.
+struct Late {
+    outcome: Outcome,
+    place: Reservation,
+}
+
 impl Session {
     /// Opens `url` as step 0.
     pub async fn open(computer: Box<dyn Computer>, log: RunWriter, url: &str, settle: &Settle) -> Result<Self> {
@@ -49,7 +55,7 @@ impl Session {
     ) -> Result<Self> {
         let intent = Intent::Act(Action::Goto { url: url.to_owned() });
         match take_step(computer.as_mut(), &log, &variables, 0, intent, settle, None).await {
-            Ok(last) => Ok(Self { computer, log, variables, last }),
+            Ok((last, _)) => Ok(Self { computer, log, variables, last }),
             Err(error) => Err(error.after_closing(computer.close().await)),
         }
     }
@@ -115,7 +121,7 @@ impl Session {
             }
             let seen = (acts_on_frames && page_ran && matches!(intent, Intent::Act(_)))
                 .then_some(&self.last.observation.frame);
-            self.last = take_step(
+            (self.last, _) = take_step(
                 self.computer.as_mut(),
                 &self.log,
                 &self.variables,
@@ -144,8 +150,50 @@ impl Session {
     /// Takes one step.
     pub async fn take(&mut self, action: Action, settle: &Settle) -> Result<()> {
         let (computer, index) = (self.computer.as_mut(), self.last.index + 1);
-        self.last = take_step(computer, &self.log, &self.variables, index, Intent::Act(action), settle, None).await?;
+        (self.last, _) =
+            take_step(computer, &self.log, &self.variables, index, Intent::Act(action), settle, None).await?;
         Ok(())
+    }
+
+    /// Takes the steps that `next` gives, and reports each once it is whole. Only here may schedules overlap, so `next`
+    /// cannot go by the frame.
+    pub async fn repeat<E: From<Error>>(
+        &mut self,
+        mut next: impl FnMut(&Step) -> Option<(Action, Settle)>,
+        mut report: impl FnMut(&Step) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        let mut late = None;
+        loop {
+            let mut taken = None;
+            if let Some((action, settle)) = next(&self.last) {
+                let (computer, index, intent) = (self.computer.as_mut(), self.last.index + 1, Intent::Act(action));
+                taken = Some(take_step(computer, &self.log, &self.variables, index, intent, &settle, None).await);
+            }
+            if let Some(late) = late {
+                self.complete(late).await?;
+                report(&self.last)?;
+            }
+            let Some(taken) = taken else { return Ok(()) };
+            (self.last, late) = taken?;
+            if late.is_none() {
+                report(&self.last)?;
+            }
+        }
+    }
+
+    async fn complete(&mut self, Late { mut outcome, place }: Late) -> Result<()> {
+        match self.computer.late_frame().await {
+            Ok(frame) => {
+                outcome.observation.iter_mut().for_each(|observation| observation.frame = frame.clone());
+                place.fill(Event::Outcome(outcome));
+                self.last.observation.frame = frame;
+                Ok(())
+            }
+            Err(error) => {
+                place.fill(broken(outcome.step, &error));
+                Err(error)
+            }
+        }
     }
 
     /// What `action` would go to now.
@@ -203,7 +251,7 @@ async fn take_step(
     mut intent: Intent,
     settle: &Settle,
     seen: Option<&Frame>,
-) -> Result<Step> {
+) -> Result<(Step, Option<Late>)> {
     if let Intent::Aim(aim) = &mut intent {
         aim.approach(computer).await?;
     }
@@ -244,17 +292,25 @@ async fn take_step(
     if let (Ok(done), Some(cause), true) = (&mut performed, &refusal, is_aimed) {
         done.failure = Some(cause.clone());
     }
-    log.append(Event::Outcome(match &performed {
-        Ok(done) => Outcome { step: index, failure: done.failure.clone(), observation: Some(done.observation.clone()) },
-        Err(error) => Outcome { step: index, failure: Some(error.to_string()), observation: None },
-    }));
-    let performed = performed?;
+    let performed = performed.inspect_err(|error| log.append(broken(index, error)))?;
+    let outcome =
+        Outcome { step: index, failure: performed.failure.clone(), observation: Some(performed.observation.clone()) };
+    let late = if computer.is_frame_late() {
+        Some(Late { outcome, place: log.reserve() })
+    } else {
+        log.append(Event::Outcome(outcome));
+        None
+    };
     let failure = if stale { Some(STALE_TARGET.to_owned()) } else { refusal.or(performed.failure) };
     // The decider never learns what its placeholders stood for.
     let action = asked.ok().filter(|_| !placeholders.is_empty()).unwrap_or(action);
     let mut observation = performed.observation;
     observation.url = variables.conceal(&observation.url);
-    Ok(Step { index, action, target, failure, observation, notices: performed.notices })
+    Ok((Step { index, action, target, failure, observation, notices: performed.notices }, late))
+}
+
+fn broken(step: u32, error: &Error) -> Event {
+    Event::Outcome(Outcome { step, failure: Some(error.to_string()), observation: None })
 }
 
 async fn target_of(computer: &mut dyn Computer, action: &Action) -> Result<Option<Target>> {

@@ -162,7 +162,21 @@ fn browser_options(recording: &Run, options: &ReplayOptions) -> BrowserOptions {
     browser
 }
 
-/// Goes on from the opened page, one step at a time.
+/// Goes on from the opened page as fast as it takes the steps.
+async fn hurry(
+    session: &mut Session,
+    decider: &RecordedDecider,
+    recording: &Run,
+    options: &ReplayOptions,
+    stop: &CancellationToken,
+) -> Result<RunEnd> {
+    report(session.last(), recording, options)?;
+    let next = |last: &Step| decider.overlapping(last).filter(|_| !stop.is_cancelled());
+    session.repeat(next, |step| report(step, recording, options)).await?;
+    Ok(if decider.next(session.last()).is_some() { RunEnd::Interrupted } else { RunEnd::Finished })
+}
+
+/// Goes on from the opened page, one step at a time if anything has to look at each before the next.
 async fn perform(
     session: &mut Session,
     decider: &mut RecordedDecider,
@@ -171,6 +185,10 @@ async fn perform(
     options: &ReplayOptions,
     stop: &CancellationToken,
 ) -> Result<RunEnd> {
+    let is_watched = options.browser.headed || options.pace.is_some() || options.pause_at.is_some();
+    if !is_watched && !decider.is_aiming() && options.ignored_selectors.is_empty() {
+        return hurry(session, decider, recording, options, stop).await;
+    }
     loop {
         report(session.last(), recording, options)?;
         if !options.ignored_selectors.is_empty() {

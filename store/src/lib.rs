@@ -28,7 +28,7 @@ pub use run::{Run, RunStep};
 pub use signing::{KeyError, PublicKey, Seal, SigningKey};
 pub use summary::{RunStatus, RunSummary};
 pub use transfer::{Copied, copy_runs};
-pub use writer::{Listener, RunWriter, WriterOptions, new_run_id};
+pub use writer::{Listener, Reservation, RunWriter, WriterOptions, new_run_id};
 
 #[cfg(test)]
 mod testing {

@@ -70,6 +70,7 @@ pub async fn launch(
         network: Network::new(world.first_free_exchange()),
         frame_clock: FrameClock::for_browser(kind),
         process,
+        captures: Default::default(),
         calls: Default::default(),
         tabs: Default::default(),
         files,

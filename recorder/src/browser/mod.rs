@@ -53,6 +53,7 @@ struct Browser {
     window: Option<window::Window>,
     proxy: proxy::Proxy,
     frame_clock: screen::FrameClock,
+    captures: screen::Captures,
     renderer: Option<Renderer>,
 
     moment: page::Moment,
@@ -109,11 +110,20 @@ impl Computer for Browser {
             }
         };
         let failure = refusal.or(self.navigation_failure().await?);
-        let observation = self.observe(expected).await?;
+        let may_overlap = matches!(settle, Settle::Schedule(schedule) if schedule.may_overlap);
+        let observation = self.observe(expected, may_overlap).await?;
         if let Some(window) = &mut self.window {
             window.show(&observation, self.devices.pointer);
         }
         Ok(Performed { failure, observation, notices: std::mem::take(&mut self.notices) })
+    }
+
+    fn is_frame_late(&self) -> bool {
+        self.captures.is_under_way()
+    }
+
+    async fn late_frame(&mut self) -> Result<Frame> {
+        self.take_late_frame().await
     }
 
     async fn is_needed(&mut self) -> Result<bool> {

@@ -85,14 +85,20 @@ impl Browser {
         Ok(readings)
     }
 
-    pub(super) async fn observe(&mut self, expected: Option<&Frame>) -> Result<Observation> {
+    pub(super) async fn observe(&mut self, expected: Option<&Frame>, may_overlap: bool) -> Result<Observation> {
         self.active_session()?;
+        self.finish_capture().await?;
+        // Reading takes a round trip, by the end of which the page is watching.
+        let watch = if may_overlap { self.watch_for_frame() } else { None };
         let readings = self.read_documents().await?;
         let delays_ms: Vec<_> = readings.iter().flat_map(|reading| &reading.timeouts_left).copied().collect();
         if !delays_ms.is_empty() {
             self.log.append(Event::Notice(Notice::TimeoutsLeft { delays_ms }));
         }
-        let frame = self.capture(expected).await?;
+        let frame = match watch {
+            Some(watch) => self.begin_capture(watch, expected).await?,
+            None => self.capture(expected).await?,
+        };
         let observation = match self.last_observation.take() {
             Some(last) if readings.is_empty() && self.dialog.is_some() => Observation { frame, ..last },
             // Nothing vouches for the old text, so a run that could read the page differs from one that could not.

@@ -67,7 +67,25 @@ impl RecordedDecider {
         rest.first().filter(|_| !newly_failed)
     }
 
+    /// The step after `last`, for [`reenact_recorder::Session::repeat`].
+    pub(crate) fn overlapping(&self, last: &Step) -> Option<(Action, Settle)> {
+        let step = self.next(last)?;
+        let mut schedule = self.schedule(step);
+        // A capture would not outlast its document or its tab.
+        schedule.may_overlap =
+            schedule.opens_no_document && self.run.steps.get(step.index as usize + 1).is_some_and(keeps_tabs);
+        Some((step.action.clone(), Settle::Schedule(schedule)))
+    }
+
+    pub(crate) fn is_aiming(&self) -> bool {
+        self.aiming.is_some()
+    }
+
     pub(crate) fn settle(&self, step: &RunStep) -> Settle {
+        Settle::Schedule(self.schedule(step))
+    }
+
+    fn schedule(&self, step: &RunStep) -> Box<Schedule> {
         let frame = step.observation.as_ref().map(|observation| observation.frame.clone());
         let mut nearby = self.run.steps.iter().skip(step.index as usize).take(2).flat_map(RunStep::entries);
         let opens_no_document = !nearby.any(|entry| opens_document(&entry.event));
@@ -90,8 +108,16 @@ impl RecordedDecider {
                 }
             }
         }
-        Settle::Schedule(Box::new(schedule))
+        Box::new(schedule)
     }
+}
+
+/// An attached agent's commands can resize or close a tab.
+fn keeps_tabs(step: &RunStep) -> bool {
+    let changes_tabs = |event: &Event| {
+        matches!(event, Event::Notice(Notice::TabOpened | Notice::TabClosed) | Event::Input(Input::Command(_)))
+    };
+    !matches!(step.action, Action::Scripted(_)) && !step.entries().any(|entry| changes_tabs(&entry.event))
 }
 
 fn opens_document(event: &Event) -> bool {

@@ -4,21 +4,23 @@
 mod draft;
 mod intake;
 mod packer;
+mod queue;
 mod worker;
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, mpsc},
+    sync::{Arc, mpsc},
     thread::{self, JoinHandle},
 };
 
+use queue::Queue;
+pub use queue::Reservation;
 use tokio::sync::oneshot;
 use worker::{Message, Request, Worker};
 
 use crate::{
     Fault, Result, SigningKey,
     event::{Entry, Event, RunEnd, RunStart},
-    reader::lock,
 };
 
 pub type Listener = Arc<dyn Fn(&Entry) + Send + Sync>;
@@ -70,20 +72,12 @@ struct Handle {
     worker: Option<JoinHandle<()>>,
 }
 
-/// The way to the worker.
-struct Queue {
-    sender: mpsc::Sender<Message>,
-    listener: Option<Listener>,
-    /// Absent once the run has ended.
-    next_seq: Mutex<Option<u64>>,
-}
-
 impl RunWriter {
     /// Starts a run, making the log and its folders if need be.
     pub fn create(path: &Path, start: RunStart, options: WriterOptions) -> Result<Self> {
         let id = start.id.clone();
         let (sender, receiver) = mpsc::channel();
-        let queue = Arc::new(Queue { sender, listener: options.listener.clone(), next_seq: Mutex::new(Some(1)) });
+        let queue = Arc::new(Queue::new(sender, options.listener.clone()));
         let first = Entry { seq: 0, unix_ms: now(), event: Event::RunStarted(start) };
         let worker = Worker::start(path, first.clone(), &options, queue.clone())?;
         if let Some(listener) = &options.listener {
@@ -103,7 +97,12 @@ impl RunWriter {
         self.0.queue.append(event);
     }
 
-    /// Returns once everything appended so far is durable.
+    /// Keeps the next place for an event that is not known yet. It must be filled or dropped before the run ends.
+    pub fn reserve(&self) -> Reservation {
+        self.0.queue.reserve()
+    }
+
+    /// Returns once everything appended so far is durable, up to the first open reservation.
     pub async fn commit(&self) -> Result<()> {
         self.ask(Request::Commit).await
     }
@@ -137,24 +136,6 @@ impl Drop for Handle {
             // A worker that panicked has said so already.
             let _ = worker.join();
         }
-    }
-}
-
-impl Queue {
-    fn append(&self, event: Event) {
-        let mut next_seq = lock(&self.next_seq);
-        let Some(seq) = *next_seq else { return };
-        *next_seq = (!matches!(event, Event::RunEnded(_))).then_some(seq + 1);
-        let entry = Entry { seq, unix_ms: now(), event };
-        if let Some(listener) = &self.listener {
-            listener(&entry);
-        }
-        self.send(Message::Entry(Box::new(entry)));
-    }
-
-    fn send(&self, message: Message) {
-        // With the worker gone, the dropped reply tells whoever waits.
-        let _ = self.sender.send(message);
     }
 }
 

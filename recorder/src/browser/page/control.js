@@ -180,6 +180,8 @@ const control = {
       realFrame?.(() => resolve(whenIdle(() => 0)));
       realTimeout(() => resolve(0), patience);
     }),
+  /** The thread passes a frame on in the task that begins it. Where no callback runs, this never resolves. */
+  frameHandedOver: () => new Promise((resolve) => realFrame?.(() => resolve(whenIdle()))),
   startClock,
   ownRefresh,
   findTarget,

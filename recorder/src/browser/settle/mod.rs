@@ -24,7 +24,7 @@ pub struct Pace {
     /// While the page runs between steps, the real time that its clock has been brought up to.
     idle_clock: Option<Instant>,
     /// Once a replay has left its recording, little of the schedule will come true and none of it is worth a long wait.
-    has_diverged: bool,
+    pub has_diverged: bool,
     /// In a check, page time stands still while a request is awaited, so that a page cannot tell a slow server.
     hides_latency: bool,
 }
