@@ -27,7 +27,7 @@ struct Line {
 
 enum Place {
     Reserved(u64),
-    Filled(Option<Event>),
+    Filled(Option<Box<Event>>),
 }
 
 /// A place in the run for an event that is not known yet. Later ones are written once it is filled or dropped.
@@ -45,7 +45,7 @@ impl Queue {
 
     pub fn append(&self, event: Event) {
         let mut line = lock(&self.line);
-        line.waiting.push_back((now(), Place::Filled(Some(event))));
+        line.waiting.push_back((now(), Place::Filled(Some(Box::new(event)))));
         self.pass_on(&mut line);
     }
 
@@ -66,7 +66,7 @@ impl Queue {
         let mut line = lock(&self.line);
         let is_it = |(_, place): &&mut (i64, Place)| matches!(*place, Place::Reserved(own) if own == number);
         if let Some((_, place)) = line.waiting.iter_mut().find(is_it) {
-            *place = Place::Filled(event);
+            *place = Place::Filled(event.map(Box::new));
             self.pass_on(&mut line);
         }
     }
@@ -74,8 +74,8 @@ impl Queue {
     fn pass_on(&self, line: &mut Line) {
         while let Some((unix_ms, place)) = line.waiting.pop_front_if(|(_, place)| matches!(place, Place::Filled(_))) {
             let (Some(seq), Place::Filled(Some(event))) = (line.next_seq, place) else { continue };
-            line.next_seq = (!matches!(event, Event::RunEnded(_))).then_some(seq + 1);
-            let entry = Entry { seq, unix_ms, event };
+            line.next_seq = (!matches!(*event, Event::RunEnded(_))).then_some(seq + 1);
+            let entry = Entry { seq, unix_ms, event: *event };
             if let Some(listener) = &self.listener {
                 listener(&entry);
             }

@@ -159,3 +159,23 @@ async fn trimming_drops_the_oldest_runs() {
     trim_to(&test.path, 0).unwrap();
     assert_eq!(test.open().runs().unwrap().len(), 1);
 }
+
+#[tokio::test]
+async fn a_reserved_place_keeps_its_order_however_it_ends() {
+    let test = TestLog::new();
+    let writer = test.writer("shop");
+    let task = |name: &str| Event::TaskStarted { instruction: name.into() };
+    let first = writer.reserve();
+    writer.append(task("b"));
+    let (dropped, second) = (writer.reserve(), writer.reserve());
+    writer.append(task("d"));
+    second.fill(task("c"));
+    writer.commit().await.unwrap();
+    assert_eq!(test.open().entries(writer.id()).unwrap().len(), 1);
+
+    first.fill(task("a"));
+    drop(dropped);
+    writer.finish(RunEnd::Finished).await.unwrap();
+    let events: Vec<_> = test.open().entries(writer.id()).unwrap().into_iter().map(|entry| entry.event).collect();
+    assert_eq!(events[1..events.len() - 1], ["a", "b", "c", "d"].map(task));
+}
