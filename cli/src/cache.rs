@@ -7,9 +7,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
+use reenact_store::{Fault, Log, delete_log};
 
-use crate::settings::Settings;
+use crate::{exit::log_error, settings::Settings};
 
 const RESULTS_LOG: &str = "results.db";
 const KEPT_IMAGES: usize = 200;
@@ -22,11 +23,35 @@ pub struct Cache {
 impl Cache {
     pub fn locate(settings: &Settings) -> Result<Self> {
         let folder = settings.path("cache", None)?.or_else(|| Some(dirs::cache_dir()?.join("reenact")));
-        Ok(Self { folder: folder.context("this user has no cache folder. Name one with REENACT_CACHE")? })
+        folder.map(Self::at).context("this user has no cache folder. Name one with REENACT_CACHE")
     }
 
+    pub fn at(folder: PathBuf) -> Self {
+        Self { folder }
+    }
+
+    /// It is never synced, so a power cut can ruin it. One that no longer opens is begun anew.
     pub fn results_log(&self) -> Result<PathBuf> {
-        self.file(RESULTS_LOG)
+        let path = self.file(RESULTS_LOG)?;
+        if Log::open(&path).is_err_and(|error| error.is_damage()) {
+            delete_log(&path);
+        }
+        Ok(path)
+    }
+
+    /// A fault of the results log says nothing about a recording, and has other remedies than the store knows of.
+    pub fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        let own = self.folder.join(RESULTS_LOG);
+        let what = match error.chain().find_map(log_error) {
+            Some(reenact_store::Error::Log { path, fault }) if *path == own => match fault {
+                Fault::DiskFull => "is on a full disk. Free some space",
+                Fault::ReadOnly => "is read-only. Delete it",
+                Fault::Damaged(_) | Fault::NotALog | Fault::NewerFormat(_) => "cannot be read. Delete it",
+                _ => return error,
+            },
+            _ => return error,
+        };
+        anyhow!("{}, which holds only results, {what}, or name another cache folder with REENACT_CACHE", own.display())
     }
 
     pub fn existing_results_log(&self) -> Option<PathBuf> {
@@ -78,7 +103,7 @@ mod tests {
     #[test]
     fn a_folder_that_takes_no_files_names_its_setting() {
         // Not even root can write there.
-        let error = Cache { folder: "/proc".into() }.results_log().unwrap_err();
+        let error = Cache::at("/proc".into()).results_log().unwrap_err();
         assert!(error.to_string().contains("REENACT_CACHE"), "{error}");
     }
 }

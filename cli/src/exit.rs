@@ -46,7 +46,7 @@ impl From<Exit> for ExitCode {
 }
 
 /// The libraries wrap the store's errors transparently, which hides them from a chain of sources.
-fn log_error<'a>(cause: &'a (dyn std::error::Error + 'static)) -> Option<&'a reenact_store::Error> {
+pub fn log_error<'a>(cause: &'a (dyn std::error::Error + 'static)) -> Option<&'a reenact_store::Error> {
     match cause.downcast_ref() {
         Some(reenact_recorder::Error::Log(error)) => Some(error),
         _ => match cause.downcast_ref() {

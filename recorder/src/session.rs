@@ -86,6 +86,7 @@ impl Session {
         decider.begin(instruction);
         let result = match self.drive(decider, max_steps, stop).await {
             Err(Error::Decider(cause)) => Ok(TaskEnd::Error(cause)),
+            Err(unloggable @ Error::Log(_)) if self.log.commit().await.is_err() => return Err(unloggable),
             other => other,
         };
         let end = result.as_ref().map_or_else(|error| TaskEnd::Error(error.to_string()), Clone::clone);

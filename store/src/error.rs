@@ -3,7 +3,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use rusqlite::ErrorCode;
+use rusqlite::{ErrorCode, ffi::SQLITE_IOERR_SHMSIZE};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -20,7 +20,7 @@ pub enum Error {
 impl Error {
     /// Whether a log is damaged or was altered, as opposed to wrongly named, set up or used.
     pub fn is_damage(&self) -> bool {
-        matches!(self, Self::MalformedRun(_) | Self::Log { fault: Fault::Damaged(_), .. })
+        matches!(self, Self::MalformedRun(_) | Self::Log { fault: Fault::Damaged(_) | Fault::DamagedSource(_), .. })
     }
 
     pub fn fault(&self) -> Option<&Fault> {
@@ -42,8 +42,12 @@ pub enum Fault {
     NewerFormat(i32),
     #[error("the log is damaged or was altered: {0}. Restore it from a copy, or record the run again")]
     Damaged(String),
+    #[error("the recording's log is damaged or was altered: {0}. Restore it from a copy, or record the run again")]
+    DamagedSource(String),
     #[error("the disk is full. What was committed before is safe. Free some space and try again")]
     DiskFull,
+    #[error("there is not enough memory for what the log holds. Allow reenact more, if you trust the log")]
+    OutOfMemory,
     #[error("the log or its folder is read-only. Change the permissions, or name another file with --log")]
     ReadOnly,
     #[error("another program has kept the log locked for a minute. Close it and try again")]
@@ -105,14 +109,16 @@ impl From<rusqlite::Error> for Fault {
         match error.sqlite_error_code() {
             Some(ErrorCode::NotADatabase) => Self::NotALog,
             Some(ErrorCode::DiskFull) => Self::DiskFull,
+            // The WAL's index is the first file that a writer makes.
+            _ if error.sqlite_error().is_some_and(|error| error.extended_code.get() == SQLITE_IOERR_SHMSIZE) => {
+                Self::DiskFull
+            }
+            Some(ErrorCode::OutOfMemory) => Self::OutOfMemory,
             Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => Self::ReadOnly,
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Self::Busy,
-            Some(
-                ErrorCode::SystemIoFailure
-                | ErrorCode::CannotOpen
-                | ErrorCode::OutOfMemory
-                | ErrorCode::FileLockingProtocolFailed,
-            ) => Self::Io(error.to_string()),
+            Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen | ErrorCode::FileLockingProtocolFailed) => {
+                Self::Io(error.to_string())
+            }
             // The statements are fixed, so a missing table or a value of the wrong type is the file's fault.
             _ => Self::Damaged(match error {
                 rusqlite::Error::SqlInputError { msg, .. } => msg,

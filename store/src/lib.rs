@@ -20,7 +20,9 @@ mod words;
 mod writer;
 
 pub use content::{Blob, Frame, Hash, Pixels};
+pub use db::delete_log;
 pub use error::{Error, Fault, Result};
+pub use format::content::MAX_BLOB_BYTES;
 pub use reader::{Excerpt, Log};
 pub use removal::{Tombstone, remove_runs, trim_to};
 pub use renaming::{Renaming, rename_run};

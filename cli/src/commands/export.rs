@@ -81,7 +81,7 @@ pub fn write_log(runs: &[Found], path: &Path) -> Result<()> {
     };
     let copied = runs.chunk_by(|a, b| a.log.path() == b.log.path()).try_for_each(copy);
     // Half an export would pass for a whole one.
-    Ok(copied.inspect_err(|_| drop(std::fs::remove_file(path)))?)
+    Ok(copied.inspect_err(|_| reenact_store::delete_log(path))?)
 }
 
 pub fn write_run(Found { log, summary }: &Found, format: Format, path: &Path, settings: &Settings) -> Result<()> {

@@ -87,7 +87,10 @@ impl Recording {
             Some(Ok(mut session)) => {
                 let worked = interrupts.cut_short(work(&mut session, &mut agent, &mut tasks, interrupts)).await;
                 let steps = session.last().index as usize + 1;
-                let (end, exit) = ending(worked, session.close().await);
+                let closed = session.close().await;
+                // A log that cannot be written is the cause of whatever else went wrong.
+                writer.commit().await?;
+                let (end, exit) = ending(worked, closed);
                 (steps, end, exit)
             }
         };

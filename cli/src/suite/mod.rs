@@ -12,11 +12,13 @@ use std::{
 use anyhow::{Context, Result, anyhow};
 pub use flows::Flow;
 use flows::Shard;
+use futures::TryFutureExt;
 pub use outputs::{Outputs, ReportFiles};
 use reenact_replayer::report::{Case, Report};
 use tokio::task::JoinSet;
 
 use crate::{
+    cache::Cache,
     comparison::Comparison,
     exit::Exit,
     logs::{Found, Logs},
@@ -51,6 +53,7 @@ pub struct Suite {
     pub jobs: usize,
     json: bool,
     outputs: Outputs,
+    cache: Cache,
 }
 
 impl SuiteArgs {
@@ -65,7 +68,7 @@ impl SuiteArgs {
         }
         let cores = || thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_DEFAULT_JOBS));
         let jobs = jobs.unwrap_or_else(|| if flows.len() > 1 { cores() } else { 1 });
-        Ok(Suite { flows, jobs, json: self.json, outputs: self.files.create()? })
+        Ok(Suite { flows, jobs, json: self.json, outputs: self.files.create()?, cache: logs.cache.clone() })
     }
 }
 
@@ -95,7 +98,8 @@ impl Suite {
             // Those that run alone come last, so nothing else can start beside one.
             let has_room = |(_, flow): &(usize, Flow)| running.len() < if flow.alone { 1 } else { self.jobs };
             if let Some((position, flow)) = waiting.next_if(|next| has_room(next) && !interrupts.run().is_cancelled()) {
-                let comparing = flow.recording.map(&mut compare);
+                let cache = self.cache.clone();
+                let comparing = flow.recording.map(|found| compare(found).map_err(move |error| cache.explain(error)));
                 running.spawn(async move { (position, judge(flow.name, flow.file, comparing, wants_scenes).await) });
                 continue;
             }
@@ -178,7 +182,8 @@ mod tests {
         let log = Arc::new(Log::open(&path).unwrap());
         let flows = log.runs().unwrap().into_iter().map(|summary| Flow::from(Found { log: log.clone(), summary }));
         let flows = flows.map(|flow| Flow { alone: flow.name == "lone", ..flow }).collect();
-        let suite = Suite { flows, jobs: 2, json: false, outputs: Outputs::default() };
+        let suite =
+            Suite { flows, jobs: 2, json: false, outputs: Outputs::default(), cache: Cache::at(folder.path().into()) };
 
         // Each flow holds a clone from its start to its end.
         let (token, company) = (Arc::new(()), Mutex::new(Vec::new()));

@@ -12,7 +12,7 @@ pub mod word_index;
 
 use std::path::{Path, PathBuf};
 
-pub use open::{close, create, erase_wal, open_to_change, open_to_read};
+pub use open::{close, create, delete_log, erase_wal, open_to_change, open_to_read};
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 use crate::{Fault, Result};

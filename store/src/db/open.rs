@@ -1,7 +1,9 @@
 //! The file's life: made whole or not at all, in WAL mode while written, and a single file once closed.
 
 use std::{
-    fs, io,
+    fs::{self, TryLockError},
+    io::{self, Read},
+    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
     thread,
     time::{Duration, Instant},
@@ -35,6 +37,7 @@ pub fn open_to_read(path: &Path) -> Result<(Connection, PathBuf), Fault> {
             open("vfs=unix-none", "PRAGMA locking_mode = EXCLUSIVE")
         }
         Err(Fault::ReadOnly | Fault::Io(_)) => open("immutable=1", ""),
+        Err(Fault::NotALog) if has_damaged_header(&path) => Err(Fault::Damaged("its header is invalid".into())),
         other => other,
     }?;
     check_schema(&db).map(|()| (db, path))
@@ -43,20 +46,44 @@ pub fn open_to_read(path: &Path) -> Result<(Connection, PathBuf), Fault> {
 /// Opens a log for writing, and makes it first if the file is missing or empty.
 pub fn create(path: &Path, durable: bool) -> Result<(Connection, PathBuf), Fault> {
     if !path.try_exists()? {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        let blank = tempfile::Builder::new().prefix(".reenact").tempfile_in(folder)?.into_temp_path();
-        initialise(&resolve(&blank)?, durable)?;
-        match blank.persist_noclobber(path) {
-            Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => return Err(lost.error.into()),
-            _ => {}
-        }
+        make(path, durable)?;
     } else if fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() == 0) {
         #[cfg(unix)]
         fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
         initialise(&resolve(path)?, durable)?;
     }
     open_to_change(path, durable)
+}
+
+/// Makes a blank log beside `path`, and moves it there.
+fn make(path: &Path, durable: bool) -> Result<(), Fault> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let one_at_a_time = fs::File::open(folder)?;
+    retry(|| match one_at_a_time.try_lock() {
+        Err(TryLockError::WouldBlock) => Err(Fault::Busy),
+        other => Ok(other.map_err(io::Error::from)?),
+    })?;
+    // A link that leads nowhere is not to be replaced.
+    if path.symlink_metadata().is_ok() {
+        return Ok(());
+    }
+    // SQLite would apply the WAL of a deleted log to the new one. A blank is what a kill left.
+    let blank = beside(path, "-blank");
+    [path, &blank].into_iter().for_each(delete_log);
+    let made = || {
+        fs::File::options().write(true).create_new(true).mode(0o600).open(&blank)?;
+        initialise(&resolve(&blank)?, durable)?;
+        Ok(fs::rename(&blank, path)?)
+    };
+    made().inspect_err(|_| delete_log(&blank))
+}
+
+/// Deletes a log with the files that SQLite keeps beside it, as far as they exist and can be deleted.
+pub fn delete_log(path: &Path) {
+    for suffix in ["", "-wal", "-shm", "-journal"] {
+        let _ = fs::remove_file(beside(path, suffix));
+    }
 }
 
 pub fn open_to_change(path: &Path, durable: bool) -> Result<(Connection, PathBuf), Fault> {
@@ -160,6 +187,18 @@ fn check_format(db: &Connection) -> Result<(), Fault> {
         (APPLICATION_ID, newer) if newer > FORMAT => Err(Fault::NewerFormat(newer)),
         (APPLICATION_ID, _) => Err(Fault::Damaged("its format number is invalid".into())),
         _ => Err(Fault::NotALog),
+    }
+}
+
+/// Whether a file that is no log begins almost as one does, or is cut off before that can be told.
+fn has_damaged_header(path: &Path) -> bool {
+    const MAGIC: &[u8] = b"SQLite format 3\0";
+    const ID_AT: usize = 68;
+    let mut header = Vec::new();
+    let read = fs::File::open(path).and_then(|file| file.take(ID_AT as u64 + 4).read_to_end(&mut header));
+    match header.get(ID_AT..).and_then(<[u8]>::first_chunk) {
+        Some(id) => (i32::from_be_bytes(*id) ^ APPLICATION_ID).count_ones() <= 1,
+        None => read.is_ok_and(|len| len > 0) && header.iter().zip(MAGIC).all(|(found, wanted)| found == wanted),
     }
 }
 

@@ -44,7 +44,7 @@ pub fn read(db: &Connection, place: Place) -> Result<Vec<u8>, Fault> {
     let mut bytes = Vec::new();
     for (pack, start, len) in place.pieces() {
         let (data, end) = (db.blob_open(MAIN_DB, c"packs", c"data", pack, true)?, bytes.len());
-        bytes.try_reserve(len).map_err(|error| Fault::Io(error.to_string()))?;
+        bytes.try_reserve(len).map_err(|_| Fault::OutOfMemory)?;
         bytes.resize(end + len, 0);
         data.read_at_exact(&mut bytes[end..], start)?;
     }

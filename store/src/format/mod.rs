@@ -63,9 +63,7 @@ fn declared_len(data: &[u8], limit: usize) -> Option<usize> {
 fn decompress(data: &[u8], prefix: &[u8], limit: usize) -> Result<Vec<u8>, Fault> {
     let damaged = || Fault::Damaged("the data does not decompress".into());
     let mut output = Vec::new();
-    output
-        .try_reserve_exact(declared_len(data, limit).ok_or_else(damaged)?)
-        .map_err(|error| Fault::Io(error.to_string()))?;
+    output.try_reserve_exact(declared_len(data, limit).ok_or_else(damaged)?).map_err(|_| Fault::OutOfMemory)?;
     let mut context = DCtx::create();
     context.ref_prefix(prefix).and_then(|_| context.decompress(&mut output, data)).map_err(|_| damaged())?;
     Ok(output)

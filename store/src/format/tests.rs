@@ -98,6 +98,20 @@ proptest! {
     }
 }
 
+proptest! {
+    #![proptest_config(seeded(4000))]
+
+    /// Small numbers are variants and short lengths, so these bytes reach every kind of event.
+    #[test]
+    fn whatever_decodes_as_an_event_is_written_and_read_back(kind in 0..32_u8, bytes in prop::collection::vec(prop_oneof![6 => 0..2_u8, 2 => 0..18_u8, 1 => any::<u8>()], 160)) {
+        if let Some((event, _)) = decode::<Event>(&[&[kind], &bytes[..]].concat()) {
+            let entries = numbered(vec![event]);
+            let (batches, end) = write(&entries, Chain::START);
+            prop_assert_eq!(encode(&read(&batches, end)?), encode(&entries));
+        }
+    }
+}
+
 #[test]
 fn scrolling_costs_only_the_new_rows() {
     let mut page = vec![0; 1280 * 1100 * 3];

@@ -129,13 +129,13 @@ impl Intake {
     /// Returns whether the source has it.
     fn copy(&self, db: &Connection, hash: Hash) -> Result<bool, Fault> {
         let Some(source) = &self.source else { return Ok(false) };
+        let in_source = |fault| if let Fault::Damaged(what) = fault { Fault::DamagedSource(what) } else { fault };
         let source = db::read(source)?;
-        if contents::locate(&source, hash)?.is_none() {
+        if contents::locate(&source, hash).map_err(in_source)?.is_none() {
             return Ok(false);
         }
         let is_here = |base| Ok(contents::has(db, Tables::Shared, base)? || drafts::has(db, self.run, base)?);
-        let rows = contents::lineage(&source, hash, is_here)
-            .map_err(|fault| fault.within("the log that this run copies from"))?;
+        let rows = contents::lineage(&source, hash, is_here).map_err(in_source)?;
         rows.last().and_then(|row| row.base).map_or(Ok(()), |base| shared::add_use(db, self.run, base))?;
         rows.iter().rev().try_for_each(|row| drafts::put(db, self.run, row))?;
         Ok(true)
