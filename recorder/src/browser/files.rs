@@ -10,7 +10,7 @@ use std::{
 
 use chromiumoxide::cdp::browser_protocol::{browser, dom};
 use reenact_store::{
-    Blob,
+    Blob, MAX_BLOB_BYTES,
     event::{ChosenFile, Input, Notice},
 };
 use serde::Deserialize;
@@ -18,6 +18,7 @@ use serde::Deserialize;
 use super::{
     Browser,
     cdp::{BROWSER, SessionId},
+    process::space,
 };
 use crate::{Error, Result};
 
@@ -50,16 +51,22 @@ pub struct DownloadBegan {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct DownloadProgress {
     guid: String,
     state: String,
+    received_bytes: f64,
 }
 
 impl Files {
     pub fn offering(paths: &[impl AsRef<Path>]) -> Result<Self> {
         let read = |path: &Path| -> io::Result<ChosenFile> {
             let name = path.file_name().unwrap_or_default().to_string_lossy().into();
-            let modified = fs::metadata(path)?.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+            let metadata = fs::metadata(path)?;
+            if metadata.len() > MAX_BLOB_BYTES as u64 {
+                return Err(io::Error::other(format!("it is over the limit of {} MiB", MAX_BLOB_BYTES >> 20)));
+            }
+            let modified = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
             Ok(ChosenFile { name, modified_unix_ms: modified.as_millis() as u64, content: Blob::new(fs::read(path)?) })
         };
         let offered = paths.iter().map(AsRef::as_ref).map(|path| {
@@ -101,13 +108,20 @@ impl Browser {
         self.files.downloads.insert(guid, suggested_filename);
     }
 
-    pub(super) fn on_download_progress(&mut self, DownloadProgress { guid, state }: DownloadProgress) -> Result<()> {
+    pub(super) fn on_download_progress(&mut self, progress: DownloadProgress) -> Result<()> {
+        let DownloadProgress { guid, state, received_bytes } = progress;
         if self.options.remote.is_some() {
             return Err(Error::Computer(
                 "the page began a download, which cannot be read from a remote browser".into(),
             ));
         }
         let name = if state == "inProgress" { None } else { self.files.downloads.remove(&guid) };
+        // The browser gives no reason, and has freed what it had written.
+        if let (Some(name), "canceled") = (&name, state.as_str())
+            && let Some(full) = space::shortage(received_bytes as u64)
+        {
+            return Err(Error::Computer(format!("the download {name} broke off; {full}")));
+        }
         if let Some(name) = name.filter(|_| state == "completed") {
             let path = self.scratch(DOWNLOADS).join(guid);
             let content = fs::read(&path).and_then(|content| fs::remove_file(&path).map(|()| content));

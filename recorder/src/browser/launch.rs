@@ -6,7 +6,7 @@ use chromiumoxide::cdp::{
 };
 use reenact_store::{
     Hash, RunWriter,
-    event::{BrowserKind, BrowserSetup, Event, Renderer},
+    event::{BrowserKind, BrowserSetup, Event, Renderer, Viewport},
 };
 use serde::Deserialize;
 
@@ -28,6 +28,7 @@ use crate::{Computer, Error, Result, World};
 
 /// The first with everything that the page scripts use.
 const OLDEST_MAJOR_VERSION: u32 = 140;
+const MAX_VIEWPORT_SIDE: u32 = 8192;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -43,6 +44,13 @@ pub async fn launch(
     world: Box<dyn World>,
     log: RunWriter,
 ) -> Result<Box<dyn Computer>> {
+    // A log may come from a stranger.
+    let Viewport { width, height } = setup.viewport;
+    if width.max(height) > MAX_VIEWPORT_SIDE {
+        return Err(Error::Setup(format!(
+            "a page of {width}x{height} is over the limit of {MAX_VIEWPORT_SIDE} a side"
+        )));
+    }
     let files = Files::offering(&options.uploads)?;
     let proxy = Proxy::start(options.network.clone(), world.has_network())?;
     let (process, pipe, kind, name) = match &options.remote {

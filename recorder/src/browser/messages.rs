@@ -11,6 +11,7 @@ use tokio::time::{Instant, timeout_at};
 use super::{
     Browser,
     cdp::{self, CallId, Message, Reply, SessionId},
+    process::space,
 };
 use crate::{Error, Result};
 
@@ -83,9 +84,8 @@ impl Browser {
     ) -> Result<Option<Box<RawValue>>> {
         if !self.wait_for_page(RESPONSE_BOUND, |browser| !browser.calls.is_open(call) || is_moot(browser)).await? {
             let seconds = RESPONSE_BOUND.as_secs();
-            return Err(Error::Computer(format!(
-                "the page has not responded for {seconds} s; a script may be in an endless loop"
-            )));
+            let what = format!("the page has not responded for {seconds} s");
+            return Err(self.breakdown(&what, "a script may be in an endless loop"));
         }
         Ok(self.calls.take(call).and_then(Reply::ok))
     }
@@ -102,26 +102,38 @@ impl Browser {
 
     /// Handles messages until `done` holds. Returns false if `patience` ran out first.
     pub(super) async fn wait_until(&mut self, patience: Duration, done: impl Fn(&Self) -> bool) -> Result<bool> {
-        let deadline = Instant::now() + patience;
+        let (deadline, mut is_late) = (Instant::now() + patience, false);
         loop {
-            while let Ok(message) = self.pipe.incoming.try_recv() {
-                self.handle(message)?;
+            // Only those that have come by now, as a page in a loop may never stop sending.
+            for _ in 0..self.pipe.incoming.len() {
+                if let Ok(message) = self.pipe.incoming.try_recv() {
+                    self.handle(message)?;
+                }
             }
             if done(self) {
                 return Ok(true);
+            }
+            if is_late {
+                return Ok(false);
             }
             match timeout_at(deadline, self.receive()).await {
                 Ok(Some(message)) => self.handle(message)?,
                 Ok(None) => {
                     let words = self.process.as_ref().and_then(|process| process.last_words());
-                    return Err(Error::Computer(format!(
-                        "the browser exited{}",
-                        words.map(|words| format!(": {words}")).unwrap_or_default()
-                    )));
+                    let words = words.map(|words| format!(". Its last message was: {words}")).unwrap_or_default();
+                    let guess = format!("it crashed or was killed, perhaps for lack of memory{words}");
+                    return Err(self.breakdown("the browser exited", &guess));
                 }
                 Err(_) => return Ok(false),
             }
+            is_late = Instant::now() > deadline;
         }
+    }
+
+    /// The error for a browser or a page that has broken. `guess` stands in for a cause that is not known.
+    pub(super) fn breakdown(&self, what: &str, guess: &str) -> Error {
+        let full = self.process.as_ref().and_then(|_| space::shortage(0));
+        Error::Computer(format!("{what}; {}", full.as_deref().unwrap_or(guess)))
     }
 
     /// As `wait_until`, for something that a dialog would put off until it is answered.

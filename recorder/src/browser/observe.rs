@@ -69,6 +69,10 @@ impl Browser {
     }
 
     pub(super) fn on_exception(&mut self, ExceptionThrown { exception_details: details }: ExceptionThrown) {
+        // Errors have room of their own, which a chatty console cannot take.
+        if self.notices.len() >= 2 * MAX_MESSAGES_A_STEP {
+            return;
+        }
         let text = details.exception.map_or(details.text, RemoteValue::into_text);
         let without_stack = text.split("\n    at ").next().unwrap_or_default();
         self.notice(Notice::UncaughtError { message: shortened(without_stack) });

@@ -100,7 +100,8 @@ const WITH_OUR_FRAME_CLOCK: &[&str] = &[
 fn always() -> Vec<String> {
     // The sandbox cannot start as root.
     let as_root = rustix::process::geteuid().is_root().then_some("--no-sandbox");
-    ALWAYS.iter().copied().chain(as_root).map(String::from).collect()
+    let cramped = super::space::lacks_shared_memory().then_some("--disable-dev-shm-usage");
+    ALWAYS.iter().copied().chain(as_root).chain(cramped).map(String::from).collect()
 }
 
 /// For the browser that only shows frames, and so needs no network.

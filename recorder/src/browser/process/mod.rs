@@ -3,8 +3,10 @@
 pub mod detect;
 pub mod flags;
 mod profile;
+pub mod space;
 
 use std::{
+    env,
     fs::{self, File},
     io,
     os::unix::{net::UnixStream, process::CommandExt},
@@ -34,6 +36,12 @@ impl Process {
         arguments: &[String],
         variables: &[(&str, &str)],
     ) -> io::Result<(Self, Pipe)> {
+        // Abandoned profiles may be what fills the disk.
+        if let Some(full) =
+            space::shortage(0).inspect(|_| profile::sweep(&env::temp_dir())).and_then(|_| space::shortage(0))
+        {
+            return Err(io::Error::other(full));
+        }
         let profile = Profile::create()?;
         let (commands, their_commands) = UnixStream::pair()?;
         let (messages, their_messages) = UnixStream::pair()?;
@@ -55,7 +63,6 @@ impl Process {
             ])
             .map_err(io::Error::other)?
             .spawn()?;
-        profile.sweep_in_background();
         Ok((Self { child, profile }, Pipe::new(commands, messages)?))
     }
 

@@ -386,7 +386,7 @@ impl Browser {
 
     pub(super) fn on_crashed(&mut self, session: &str) -> Result<()> {
         if self.tabs.open.iter().any(|tab| tab.session == session) {
-            return Err(Error::Computer("the page crashed, perhaps for lack of memory".into()));
+            return Err(self.breakdown("the page crashed", "it may have run out of memory"));
         }
         Ok(())
     }

@@ -62,7 +62,6 @@ struct Folder {
 impl Folder {
     fn create() -> io::Result<Self> {
         let profile = Profile::create()?;
-        profile.sweep_in_background();
         fs::DirBuilder::new().mode(0o700).create(profile.path("desktop"))?;
         Ok(Self { private: File::open(profile.path("desktop"))?, profile })
     }
