@@ -9,11 +9,16 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-const MAX_BYTES: u64 = 64 << 20;
+/// For what people write: settings, tasks and prompts.
+const MAX_BYTES: u64 = 4 << 20;
 
 /// The whole file, with `\n` after each line.
 pub fn read(path: &Path) -> Result<String> {
-    let text = || lines(File::open(path)?).map(|line| Ok(line? + "\n")).collect::<Result<String>>();
+    read_up_to(MAX_BYTES, path)
+}
+
+pub fn read_up_to(max_bytes: u64, path: &Path) -> Result<String> {
+    let text = || lines_up_to(max_bytes, File::open(path)?).map(|line| Ok(line? + "\n")).collect::<Result<String>>();
     text().with_context(|| format!("cannot read {}", path.display()))
 }
 
@@ -24,12 +29,16 @@ pub fn read_if_present(path: &Path) -> Result<String> {
 
 /// Each line as soon as it is complete, so that a pipe can be read while it is written.
 pub fn lines(source: impl Read) -> impl Iterator<Item = Result<String>> {
+    lines_up_to(MAX_BYTES, source)
+}
+
+fn lines_up_to(max_bytes: u64, source: impl Read) -> impl Iterator<Item = Result<String>> {
     let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
-    let mut reader = BufReader::new(decoded.take(MAX_BYTES));
+    let mut reader = BufReader::new(decoded.take(max_bytes + 1));
     let mut number = 0;
     let next_line = std::iter::from_fn(move || {
         number += 1;
-        read_line(&mut reader, number).transpose()
+        read_line(&mut reader, number, max_bytes).transpose()
     });
     next_line.flat_map(|line| match line {
         Ok(line) => line.split('\r').map(|part| Ok(part.to_owned())).collect(),
@@ -37,12 +46,12 @@ pub fn lines(source: impl Read) -> impl Iterator<Item = Result<String>> {
     })
 }
 
-fn read_line(reader: &mut BufReader<io::Take<impl Read>>, number: usize) -> Result<Option<String>> {
+fn read_line(reader: &mut BufReader<io::Take<impl Read>>, number: usize, max_bytes: u64) -> Result<Option<String>> {
     let mut line = Vec::new();
     if reader.read_until(b'\n', &mut line)? == 0 {
         return Ok(None);
     }
-    ensure!(reader.get_ref().limit() > 0, "it is larger than {} MiB", MAX_BYTES >> 20);
+    ensure!(reader.get_ref().limit() > 0, "it is over the limit of {} MiB", max_bytes >> 20);
     let text = str::from_utf8(&line).ok().filter(|text| !text.contains('\0'));
     let text = text.with_context(|| format!("line {number} is not UTF-8 text. Save the file as UTF-8"))?;
     Ok(Some(text.trim_end_matches(['\r', '\n']).to_owned()))

@@ -7,6 +7,9 @@ const CONTROL: u8 = 2;
 const META: u8 = 4;
 const SHIFT: u8 = 8;
 
+/// Far more than any hand can hold.
+const MAX_CHORD_BYTES: usize = 256;
+
 const LEFT: u32 = 1;
 const RIGHT: u32 = 2;
 const NUMPAD: u32 = 3;
@@ -102,6 +105,8 @@ pub enum KeyError {
          Space, ArrowLeft, PageDown, Home, F5, Ctrl, Shift, Alt or Meta"
     )]
     Unknown(String),
+    #[error("keys that are pressed together have at most {MAX_CHORD_BYTES} characters in all; type a text instead")]
+    TooLong,
 }
 
 impl Key {
@@ -170,6 +175,9 @@ impl Key {
 /// Beside a modifier a letter's case means nothing, so `CTRL+A` has no Shift in it. With Ctrl, Alt or Meta held, no key
 /// types text.
 pub fn parse_chord(entries: &[String]) -> Result<Vec<Key>, KeyError> {
+    if entries.iter().map(String::len).sum::<usize>() > MAX_CHORD_BYTES {
+        return Err(KeyError::TooLong);
+    }
     let mut keys: Vec<Key> = Vec::new();
     for name in entries.iter().flat_map(|entry| split_chord(entry)) {
         for key in resolve(name).ok_or_else(|| KeyError::Unknown(name.to_owned()))? {
@@ -381,5 +389,12 @@ mod tests {
         assert_eq!(chord(&["ctrl+"]), Err(KeyError::Unknown("ctrl+".into())));
         assert_eq!(chord(&["undefined"]), Err(KeyError::Unknown("undefined".into())));
         assert_eq!(chord(&[""]), Err(KeyError::Empty));
+    }
+
+    #[test]
+    fn an_overlong_chord_is_refused_unread() {
+        assert_eq!(chord(&[&"ctrl-".repeat(1 << 20)]), Err(KeyError::TooLong));
+        assert_eq!(chord(&["a"; 257]), Err(KeyError::TooLong));
+        assert!(chord(&["a"; 256]).is_ok());
     }
 }

@@ -27,6 +27,7 @@ use crate::{
 // An attached agent has its own task and its own model.
 #[command(mut_arg("attach", |attach| attach.conflicts_with_all([
     "instructions", "manual", "provider", "model", "system_prompt", "max_steps", "max_cost", "cdp_url", "desktop",
+    "model_timeout", "model_retries",
 ])))]
 pub struct Args {
     /// The page to start on [default: the built-in demo shop]

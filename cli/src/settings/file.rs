@@ -34,6 +34,8 @@ pub const KEYS: &[&str] = &[
     "max_steps",
     "max_visitor_sandboxes",
     "model",
+    "model_retries",
+    "model_timeout",
     "patience",
     "prices",
     "provider",

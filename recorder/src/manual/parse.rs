@@ -10,6 +10,7 @@ use crate::{address, describe, keys::parse_chord};
 
 const DEFAULT_WAIT_MS: u32 = 2000;
 const MAX_WAIT_MS: f64 = 300_000.0;
+const MAX_LINE_CHARS: usize = 100_000;
 const DEFAULT_SCROLL: i32 = 600;
 
 type Result<T> = std::result::Result<T, String>;
@@ -50,6 +51,9 @@ pub fn line(line: &str) -> Result<Vec<Command>> {
     let line = line.trim();
     if line.is_empty() || line.starts_with('#') {
         return Ok(Vec::new());
+    }
+    if line.chars().nth(MAX_LINE_CHARS).is_some() {
+        return Err(format!("a command has at most {MAX_LINE_CHARS} characters; split it"));
     }
     let (word, rest) = line.split_once(char::is_whitespace).map_or((line, ""), |(word, rest)| (word, rest.trim()));
     let verb = word.replace(['_', '-'], "").to_lowercase();

@@ -8,6 +8,9 @@ use crate::describe;
 /// Far beyond any screen, and small enough that arithmetic on it cannot overflow.
 const MAX_NUMBER: f64 = 1e6;
 const MAX_WAIT_SECONDS: f64 = 300.0;
+/// Each character and each point of a path is an input event of its own.
+const MAX_TEXT_CHARS: usize = 100_000;
+const MAX_LIST_ITEMS: usize = 1000;
 
 /// Errors are worded for the model.
 type Result<T> = std::result::Result<T, String>;
@@ -55,7 +58,15 @@ impl Command {
     }
 
     pub fn optional<T: Field>(&mut self, field: &str) -> Result<Option<T>> {
-        let read = |value| T::read(&value).ok_or_else(|| format!("`{field}` must be {}", T::EXPECTED));
+        let read = |value| match value {
+            Value::String(text) if text.chars().nth(MAX_TEXT_CHARS).is_some() => {
+                Err(format!("`{field}` has more than {MAX_TEXT_CHARS} characters"))
+            }
+            Value::Array(items) if items.len() > MAX_LIST_ITEMS => {
+                Err(format!("`{field}` has more than {MAX_LIST_ITEMS} items"))
+            }
+            _ => T::read(&value).ok_or_else(|| format!("`{field}` must be {}", T::EXPECTED)),
+        };
         self.fields.remove(field).map(read).transpose()
     }
 

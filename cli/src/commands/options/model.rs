@@ -1,7 +1,7 @@
-use std::{cell::OnceCell, path::Path, sync::Arc};
+use std::{cell::OnceCell, path::Path, sync::Arc, time::Duration};
 
-use anyhow::{Result, ensure};
-use reenact_recorder::model::{ModelSettings, Provider, Surface};
+use anyhow::{Context, Result, ensure};
+use reenact_recorder::model::{ModelSettings, Patience, Provider, Surface};
 use reenact_store::event::Event;
 
 use crate::{
@@ -25,6 +25,12 @@ pub struct ModelArgs {
     /// Send the model nothing more once the run has cost this many US dollars
     #[arg(long, value_name = "DOLLARS")]
     max_cost: Option<String>,
+    /// How long one request to the model may take [default: 300]
+    #[arg(long, value_name = "SECONDS")]
+    model_timeout: Option<String>,
+    /// How often a request to the model is repeated after a passing fault [default: 4]
+    #[arg(long, value_name = "N")]
+    model_retries: Option<String>,
     /// Use this file in place of the built-in system prompt
     #[arg(long, value_name = "FILE")]
     system_prompt: Option<String>,
@@ -68,13 +74,23 @@ impl ModelArgs {
         let system_prompt = settings.path("system_prompt", self.system_prompt.as_deref())?;
         let system_prompt = system_prompt.as_deref().map(read_system_prompt).transpose()?;
         let max_cost = settings.get("max_cost", self.max_cost.as_deref(), values::dollars)?;
-        let prices = settings.prices().clone();
+        let (prices, patience) = (settings.prices().clone(), self.patience(settings)?);
         Ok(move |model| ModelSettings {
             system_prompt: system_prompt.clone(),
             max_cost,
+            patience,
             prices: prices.clone(),
             ..model
         })
+    }
+
+    fn patience(&self, settings: &Settings) -> Result<Patience> {
+        let seconds = settings.get("model_timeout", self.model_timeout.as_deref(), values::count)?;
+        let whole = |text: &str| text.parse().context("use a whole number from 0");
+        let retries = settings.get("model_retries", self.model_retries.as_deref(), whole)?;
+        let usual = Patience::default();
+        let timeout = seconds.map_or(usual.timeout, |seconds| Duration::from_secs(seconds.into()));
+        Ok(Patience { timeout, retries: retries.unwrap_or(usual.retries), ..usual })
     }
 
     fn model(&self, settings: &Settings) -> Result<ModelSettings> {

@@ -10,6 +10,9 @@ use crate::{
     text_file,
 };
 
+/// A browser keeps about 5 MB of local storage for an origin.
+const MAX_STORAGE_STATE_BYTES: u64 = 32 << 20;
+
 #[derive(Default, clap::Args)]
 pub struct PageArgs {
     /// The page's size in pixels [default: 1280x800]
@@ -59,7 +62,7 @@ impl PageArgs {
 }
 
 pub fn read_storage_state(path: &Path) -> Result<String> {
-    let text = text_file::read(path)?;
+    let text = text_file::read_up_to(MAX_STORAGE_STATE_BYTES, path)?;
     let state: Value = serde_json::from_str(&text).with_context(|| format!("{} is not JSON", path.display()))?;
     let lists: Vec<_> = ["cookies", "origins"].into_iter().filter_map(|key| state.get(key)).collect();
     ensure!(
