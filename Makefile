@@ -6,7 +6,7 @@ WEB_PACKAGES := cli/web/node_modules/.package-lock.json
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 AGENTS_VENV ?= $(TARGET)/agents-venv
 
-.PHONY: attach-example demo install test-install dev web test test-web bench bench-check bench-view lint lint-rust lint-scripts lint-bundle
+.PHONY: attach-example demo install test-install dev web test test-web test-faults fuzz bench bench-check bench-view lint lint-rust lint-scripts lint-bundle
 
 # The demo and the tests share one debug build.
 demo:
@@ -40,6 +40,16 @@ test: $(MCP_CLIENT) $(BENCH_PACKAGES)
 # Drives the debug binary that `cargo test` has built.
 test-web: $(BENCH_PACKAGES)
 	REENACT="$(or $(REENACT),$(TARGET)/debug/reenact)" fixtures/bench/node_modules/.bin/playwright test --config fixtures/bench/web $(ARGS)
+
+# The long forms of the fault tests, and the fuzzers. docs/reliability.md describes both.
+test-faults:
+	@.ci/install-packages browser desktop
+	FAULTS_LONG=1 $(CARGO) test --locked --workspace --test cli faults::$(ARGS)
+
+fuzz:
+	RUSTC_WORKSPACE_WRAPPER=$(CURDIR)/fixtures/fuzz/instrument \
+		$(CARGO) build --locked --workspace --features reenact-fixtures/fuzz --example fuzz
+	fixtures/fuzz/run $(TARGET) $(or $(SECONDS_EACH),120) $(ARGS)
 
 # docs/benchmarks.md describes ARGS and REENACT.
 bench bench-check bench-view: $(BENCH_PACKAGES)

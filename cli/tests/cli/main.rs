@@ -4,6 +4,8 @@ mod browser;
 mod checking;
 mod command_reference;
 mod desktops;
+#[cfg(target_os = "linux")]
+mod faults;
 mod forking;
 mod mcp;
 mod providers;

@@ -10,7 +10,8 @@ mod link;
 pub mod local;
 mod options;
 mod own_server;
-mod rfb;
+#[doc(hidden)]
+pub mod rfb;
 mod settle;
 mod sight;
 pub mod tensorlake;
@@ -44,7 +45,8 @@ pub fn address() -> url::Url {
 
 const CUT_OFF: &str = "the connection dropped during this action, so it may be partly done; it was not repeated";
 
-trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+#[doc(hidden)]
+pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 

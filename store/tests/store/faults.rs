@@ -1,8 +1,7 @@
-//! Kills, crowds, damage and files that are no logs.
+//! Crowds, damage and files that are no logs.
 
 use std::{
     env, fs,
-    io::{BufRead, BufReader},
     os::unix::{
         fs::{MetadataExt, PermissionsExt},
         process::CommandExt,
@@ -10,7 +9,6 @@ use std::{
     path::Path,
     process::{Command, Stdio},
     thread,
-    time::Duration,
 };
 
 use rand::{Rng, SeedableRng, rngs::StdRng};
@@ -20,55 +18,13 @@ use rusqlite::Connection;
 use crate::support::*;
 
 /// Makes a test act as its own child process, on this log.
-const CHILD_LOG: &str = "REENACT_TEST_CHILD_LOG";
+pub const CHILD_LOG: &str = "REENACT_TEST_CHILD_LOG";
 const NOBODY: u32 = 65534;
 
-fn child(program: &Path, test: &str, log: &Path) -> Command {
+pub fn child(program: &Path, test: &str, log: &Path) -> Command {
     let mut command = Command::new(program);
-    command.args(["--exact", &format!("faults::{test}"), "--nocapture"]).env(CHILD_LOG, log).stdout(Stdio::piped());
+    command.args(["--exact", test, "--nocapture"]).env(CHILD_LOG, log).stdout(Stdio::piped());
     command
-}
-
-#[tokio::test]
-async fn a_killed_writer_loses_no_committed_step() {
-    if let Some(path) = env::var_os(CHILD_LOG) {
-        let writer = RunWriter::create(path.as_ref(), start("killed"), WriterOptions::default()).unwrap();
-        for index in 0..10_000 {
-            step(1, index).into_iter().for_each(|event| writer.append(event));
-            // A kill may as well strike a rewrite.
-            writer.append(Event::Message(format!("the key is secret-key-{index:08}")));
-            writer.commit().await.unwrap();
-            println!("\ncommitted");
-            writer.conceal(&format!("secret-key-{index:08}"));
-        }
-        return;
-    }
-    let (test, mut random) = (TestLog::new(), StdRng::seed_from_u64(1));
-    for _ in 0..12 {
-        let mut command = child(&env::current_exe().unwrap(), "a_killed_writer_loses_no_committed_step", &test.path);
-        let mut writer = command.spawn().unwrap();
-        let mut commits = BufReader::new(writer.stdout.take().unwrap())
-            .lines()
-            .map_while(Result::ok)
-            .filter(|line| line == "committed");
-        let awaited = commits.by_ref().take(random.random_range(1..8)).count();
-        assert_eq!(test.open().find("last").unwrap().unwrap().status, RunStatus::Running);
-        thread::sleep(Duration::from_micros(random.random_range(0..20_000)));
-        writer.kill().unwrap();
-        writer.wait().unwrap();
-
-        let log = test.open();
-        let run = log.find("last").unwrap().unwrap();
-        assert_eq!((run.status, run.sealed), (RunStatus::Interrupted, false));
-        assert!(assert_steps(&log, &run.id, 1) as usize >= awaited + commits.count());
-    }
-    let finished = test.record("killed", steps(1, 3)).await;
-    assert_eq!(test.files(), ["log.db"]);
-    let killed: Vec<_> =
-        test.open().runs().unwrap().into_iter().map(|run| run.id).filter(|id| *id != finished).collect();
-    remove_runs(&test.path, &killed, "tester").unwrap();
-    assert_eq!(assert_steps(&test.open(), &finished, 1), 3);
-    test.open().verify_file().unwrap();
 }
 
 #[tokio::test]
@@ -85,7 +41,8 @@ async fn running_out_of_space_loses_no_committed_step() {
         panic!("the limit was never reached");
     }
     let test = TestLog::new();
-    let unlimited = child(&env::current_exe().unwrap(), "running_out_of_space_loses_no_committed_step", &test.path);
+    let unlimited =
+        child(&env::current_exe().unwrap(), "faults::running_out_of_space_loses_no_committed_step", &test.path);
     let mut limited = Command::new("sh");
     limited.args(["-c", r#"trap "" XFSZ; ulimit -f 600; exec "$@""#, "sh"]).env(CHILD_LOG, &test.path);
     let output = limited.arg(unlimited.get_program()).args(unlimited.get_args()).output().unwrap();
@@ -130,7 +87,7 @@ async fn a_log_opens_in_a_read_only_folder() {
         let files = log.files();
         files.iter().for_each(|name| set_mode(&log.folder.path().join(name), 0o444));
         set_mode(log.folder.path(), 0o555);
-        let mut command = child(&program, "a_log_opens_in_a_read_only_folder", &log.path);
+        let mut command = child(&program, "faults::a_log_opens_in_a_read_only_folder", &log.path);
         if fs::metadata(&program).unwrap().uid() == 0 {
             command.uid(NOBODY).gid(NOBODY);
         }
@@ -189,7 +146,7 @@ async fn damage_is_reported_or_changes_nothing() {
     // Most structure lies at the start of a page.
     let page_starts = (0..original.len()).step_by(1024).flat_map(|page| [page, page + 4, page + 9]);
     let places: Vec<_> =
-        page_starts.chain(16..108).chain((0..600).map(|_| random.random_range(0..original.len()))).collect();
+        page_starts.chain(0..108).chain((0..600).map(|_| random.random_range(0..original.len()))).collect();
     let mut reported = 0;
     for at in places {
         let mut damaged = original.clone();
@@ -199,7 +156,8 @@ async fn damage_is_reported_or_changes_nothing() {
         match read_all(&copy.path) {
             Ok(read) => assert!(read == truth, "a flip in byte {at} went unnoticed"),
             Err(error) => {
-                assert!(error.is_damage() || at < 100, "byte {at}: {error}");
+                let is_newer = matches!(error.fault(), Some(Fault::NewerFormat(_)));
+                assert!(error.is_damage() || is_newer, "byte {at}: {error}");
                 reported += 1;
             }
         }
@@ -207,7 +165,7 @@ async fn damage_is_reported_or_changes_nothing() {
     }
     assert!(reported > 300);
 
-    for len in (100..original.len()).step_by(509).chain([original.len() - 1]) {
+    for len in (1..original.len()).step_by(509).chain([16, 71, 72, 99, 100, original.len() - 1]) {
         fs::write(&test.path, &original[..len]).unwrap();
         match read_all(&test.path) {
             Ok(read) => assert!(read == truth, "a cut at {len} went unnoticed"),

@@ -1,6 +1,8 @@
 mod everything;
 mod excerpts;
 mod faults;
+mod kills;
+mod properties;
 mod round_trip;
 mod secrets;
 mod sharing;

@@ -53,11 +53,11 @@ fn typing(text: &str) -> Action {
 }
 
 /// One field of each item of a JSON array.
-fn each<'a>(items: &'a Value, field: &str) -> Vec<&'a str> {
+pub fn each<'a>(items: &'a Value, field: &str) -> Vec<&'a str> {
     items.as_array().unwrap().iter().map(|item| item[field].as_str().unwrap_or("null")).collect()
 }
 
-async fn assert_replays(project: &Project, run: &str, steps: usize) {
+pub async fn assert_replays(project: &Project, run: &str, steps: usize) {
     let replayed = &project.run(&format!("replay {run} --json")).await.json()["runs"][0];
     assert_eq!(each(&replayed["steps"], "verdict"), vec!["identical"; steps], "{replayed}");
     assert_eq!(replayed["verdict"], "identical");

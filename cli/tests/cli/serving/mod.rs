@@ -1,7 +1,7 @@
 //! The web app's server, over HTTP.
 
 mod chatting;
-mod client;
+pub mod client;
 mod desktops;
 mod driving;
 mod inspecting;

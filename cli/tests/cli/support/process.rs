@@ -1,7 +1,7 @@
 //! A reenact that is still running: its terminal, its signals and its browser.
 
 use std::{
-    fs::File,
+    fs::{self, File},
     io::{Read, Write},
     thread,
     time::Duration,
@@ -27,11 +27,24 @@ pub fn signal(child: &Child, signal: Signal) {
     kill(Pid::from_raw(child.id().unwrap() as i32), signal).unwrap();
 }
 
-/// How many processes name the project's folder, as a browser with its profile there does.
 pub async fn browser_processes(project: &Project) -> usize {
-    let listing = Command::new("ps").args(["-A", "-ww", "-o", "args="]).output().await.unwrap();
-    let folder = project.path("");
-    String::from_utf8_lossy(&listing.stdout).lines().filter(|line| line.contains(folder.to_str().unwrap())).count()
+    processes(project).await.len()
+}
+
+/// The id and the command line of each process of the project's browsers.
+pub async fn processes(project: &Project) -> Vec<(Pid, String)> {
+    let listing = Command::new("ps").args(["-A", "-ww", "-o", "pid=,pgid=,args="]).output().await.unwrap();
+    let (folder, listing) = (project.path(""), String::from_utf8_lossy(&listing.stdout));
+    let rows: Vec<Vec<_>> = listing.lines().map(|line| line.split_whitespace().collect()).collect();
+    let has_profile_there = |row: &[&str]| row.iter().any(|word| word.contains(folder.to_str().unwrap()));
+    // A renderer need not name the profile, and may outlive the leader of its group.
+    let is_helper = |row: &[&str]| {
+        row.iter().any(|word| word.starts_with("--type="))
+            && (rows.iter().any(|leader| leader[0] == row[1] && has_profile_there(leader))
+                || fs::read_link(format!("/proc/{}/cwd", row[0])).is_ok_and(|cwd| cwd == folder))
+    };
+    let own = rows.iter().filter(|row| has_profile_there(row) || is_helper(row));
+    own.map(|row| (Pid::from_raw(row[0].parse().unwrap()), row[2..].join(" "))).collect()
 }
 
 pub async fn browser_exits(project: &Project) {

@@ -36,8 +36,15 @@ impl Project {
 
     /// `arguments` are split at spaces.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_reenact"));
+        self.command_under(&[], arguments)
+    }
+
+    /// `wrapper` is a command line that reenact's own is added to.
+    pub fn command_under(&self, wrapper: &[&str], arguments: &str) -> Command {
+        let line = [wrapper, &[env!("CARGO_BIN_EXE_reenact")]].concat();
+        let mut command = Command::new(line[0]);
         command
+            .args(&line[1..])
             .args(arguments.split_whitespace())
             .current_dir(self.0.path())
             .env_clear()

@@ -31,7 +31,13 @@ pub struct Screen(pub(super) watch::Sender<Arc<Pixels>>);
 
 impl Default for Screen {
     fn default() -> Self {
-        Self(watch::Sender::new(Arc::new(Pixels::filled(0, 0, [0; 3]))))
+        Pixels::filled(0, 0, [0; 3]).into()
+    }
+}
+
+impl From<Pixels> for Screen {
+    fn from(pixels: Pixels) -> Self {
+        Self(watch::Sender::new(Arc::new(pixels)))
     }
 }
 
