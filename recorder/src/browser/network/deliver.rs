@@ -22,6 +22,8 @@ use crate::{
 
 /// How long the page may take to consume an answer. It is only reached if the browser never says that it has.
 const CONSUME_PATIENCE: Duration = Duration::from_secs(10);
+/// The browser takes no message over 100 MB, and a body goes to it in base64.
+const MAX_FULFILLED_BYTES: u64 = 64 << 20;
 
 /// What shows that the page has an answer.
 struct Receipt {
@@ -153,6 +155,15 @@ impl Browser {
                 } else if self.world.answer(id).iter().any(|input| matches!(input, Input::StreamEnd { .. })) {
                     // A whole response cannot be made to break off, but the page sees no more than that it failed.
                     self.tell(BROWSER, &fetch::FailRequestParams::new(fetch_id, ErrorReason::Failed));
+                } else if body.len > MAX_FULFILLED_BYTES {
+                    // The page cannot see these changes. Without them the browser might first ask for leave.
+                    let diverted = fetch::ContinueRequestParams {
+                        url: Some(self.proxy.offer(head, self.bytes_of(body)?)),
+                        method: Some(if exchange.request.body.is_some() { "POST" } else { "GET" }.into()),
+                        headers: Some(Vec::new()),
+                        ..fetch::ContinueRequestParams::new(fetch_id)
+                    };
+                    self.tell(BROWSER, &diverted);
                 } else {
                     self.fulfil(&fetch_id, head, self.bytes_of(body)?);
                 }

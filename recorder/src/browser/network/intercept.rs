@@ -1,6 +1,6 @@
 //! Paused requests and responses, from the browser to the queue of arrivals.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use base64::prelude::*;
 use chromiumoxide::cdp::browser_protocol::{fetch, network::ErrorReason};
@@ -17,14 +17,25 @@ use crate::{
     Result,
     browser::{
         Browser,
-        cdp::{self, BROWSER, Reply},
+        cdp::{BROWSER, Reply},
         messages::Purpose,
         page::Base64,
     },
 };
 
-/// The browser takes no message over 100 MB, and a body goes to it in base64.
-const MAX_BODY_BYTES: u64 = 64 << 20;
+/// A body is held whole by the browser, and comes from it in one message.
+const MAX_BODY_BYTES: u64 = 256 << 20;
+/// A player would otherwise wait for all of a long film.
+const MAX_MEDIA_BYTES: u64 = 64 << 20;
+
+/// The reply to `Fetch.getResponseBody`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Body<'a> {
+    #[serde(borrow)]
+    body: Cow<'a, str>,
+    base64_encoded: bool,
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -196,8 +207,9 @@ impl Browser {
         let kind = self.network.open[index].request.kind;
         let is_endless = (length.is_none() && kind == RequestKind::Media)
             || content_type(&head).starts_with("multipart/x-mixed-replace");
-        if is_endless || length > Some(MAX_BODY_BYTES) {
-            return self.let_through(exchange);
+        let max_bytes = if kind == RequestKind::Media { MAX_MEDIA_BYTES } else { MAX_BODY_BYTES };
+        if is_endless || length > Some(max_bytes) {
+            return self.let_through(exchange, max_bytes);
         }
         let may_stream = length.is_none()
             && kind == RequestKind::Data
@@ -211,7 +223,7 @@ impl Browser {
     }
 
     /// Keeps the site working at the price of the replay.
-    fn let_through(&mut self, id: ExchangeId) {
+    fn let_through(&mut self, id: ExchangeId, max_bytes: u64) {
         let Some(index) = self.network.open.iter().position(|exchange| exchange.id() == id) else { return };
         self.admit(index, false);
         let Exchange { request: Request { url, .. }, channel: Channel::Paused { fetch_id, .. }, .. } =
@@ -220,7 +232,7 @@ impl Browser {
             return;
         };
         self.notice(Notice::Uncontrolled {
-            feature: format!("a response that is endless or over {} MB ({url})", MAX_BODY_BYTES >> 20),
+            feature: format!("a response that is endless or over {} MB ({url})", max_bytes >> 20),
         });
         self.pace.expect_more();
         self.tell(BROWSER, &fetch::ContinueRequestParams::new(fetch_id));
@@ -252,17 +264,13 @@ impl Browser {
             return Ok(());
         };
         // A redirect has no body to give.
-        let read = reply.ok().and_then(|result| cdp::parse::<fetch::GetResponseBodyReturns>(result.get()).ok());
-        let bytes = read.map(|read| {
-            if read.base64_encoded {
-                BASE64_STANDARD.decode(read.body).unwrap_or_default()
-            } else {
-                read.body.into_bytes()
-            }
+        let body = reply.ok().and_then(|result| {
+            let Body { body, base64_encoded } = serde_json::from_str(result.get()).ok()?;
+            if base64_encoded { BASE64_STANDARD.decode(&*body).ok() } else { Some(body.into_owned().into_bytes()) }
         });
-        let body = bytes.unwrap_or_default();
+        let body = body.unwrap_or_default();
         if body.len() as u64 > MAX_BODY_BYTES {
-            self.let_through(exchange);
+            self.let_through(exchange, MAX_BODY_BYTES);
         } else {
             self.network.arrivals.push_back(Input::Response { exchange, head, body: Blob::new(body) });
         }

@@ -4,6 +4,7 @@
 
 mod dial;
 mod fence;
+mod hatch;
 mod hosts;
 mod http_upstream;
 #[cfg(test)]
@@ -18,7 +19,9 @@ use std::{
     time::Duration,
 };
 
+use bytes::Bytes;
 use fast_socks5::{ReplyError, Socks5Command, server::Socks5ServerProtocol};
+use reenact_store::event::ResponseHead;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpStream},
@@ -28,7 +31,7 @@ use tokio::{
 use url::{Host, Url};
 
 pub use self::fence::{ClosedPort, Fence};
-use self::upstream::Upstream;
+use self::{hatch::Hatch, upstream::Upstream};
 use super::NetworkPolicy;
 use crate::{Error, Result};
 
@@ -59,7 +62,7 @@ impl Proxy {
         let (listener, address) = listen()
             .map_err(|error| Error::Setup(format!("cannot open a loopback port for the browser's proxy: {error}")))?;
         let closed = policy.fence.as_ref().map(|fence| fence.close_port(address.port()));
-        let gate = Arc::new(Gate { policy, live, upstream, failures: Mutex::default() });
+        let gate = Arc::new(Gate { policy, live, upstream, hatch: Hatch::default(), failures: Mutex::default() });
         let accepting = tokio::spawn(accept(listener, gate.clone())).abort_handle();
         Ok(Self { address, gate, accepting, _closed_to_browsers: closed })
     }
@@ -71,6 +74,11 @@ impl Proxy {
     /// The value for Chromium's `--proxy-server`.
     pub fn server(&self) -> String {
         format!("socks5://{}", self.address)
+    }
+
+    /// A URL at which the browser can fetch this answer once, also without a network.
+    pub fn offer(&self, head: &ResponseHead, body: Bytes) -> String {
+        self.gate.hatch.offer(head, body)
     }
 
     /// Why the latest connection to `host` failed, if it did. The browser reports every such failure alike.
@@ -111,7 +119,7 @@ struct Gate {
     policy: NetworkPolicy,
     live: bool,
     upstream: Option<Upstream>,
-
+    hatch: Hatch,
     failures: Mutex<HashMap<Endpoint, String>>,
 }
 
@@ -206,6 +214,9 @@ async fn serve(browser: TcpStream, gate: Arc<Gate>) -> Option<()> {
     let (Socks5Command::TCPConnect, Some(host)) = (command, hosts::parse(&host)) else {
         return socks.reply_error(&ReplyError::CommandNotSupported).await.ok();
     };
+    if host == Host::Domain(hatch::HOST) {
+        return gate.hatch.serve(socks.reply_success(bound).await.ok()?).await;
+    }
     let destination = Endpoint { host, port };
     let Ok(onward) = gate.attempt(&destination, gate.open(&destination)).await else {
         return socks.reply_error(&ReplyError::GeneralFailure).await.ok();
