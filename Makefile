@@ -6,7 +6,7 @@ WEB_PACKAGES := cli/web/node_modules/.package-lock.json
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 AGENTS_VENV ?= $(TARGET)/agents-venv
 
-.PHONY: attach-example demo install test-install dev web test test-web test-faults fuzz bench bench-check bench-view lint lint-rust lint-scripts lint-bundle
+.PHONY: attach-example demo install test-install dev web test test-web test-faults fuzz bench bench-replay bench-check bench-view bench-scale lint lint-rust lint-scripts lint-bundle
 
 # The demo and the tests share one debug build.
 demo:
@@ -52,10 +52,15 @@ fuzz:
 	fixtures/fuzz/run $(TARGET) $(or $(SECONDS_EACH),120) $(ARGS)
 
 # docs/benchmarks.md describes ARGS and REENACT.
-bench bench-check bench-view: $(BENCH_PACKAGES)
+bench:
+	@$(MAKE) --no-print-directory --jobs=1 --keep-going bench-replay bench-check bench-view bench-scale ARGS=
+
+bench-replay bench-check bench-view bench-scale: $(BENCH_PACKAGES)
 	@.ci/install-packages browser
 	$(if $(REENACT),,$(CARGO) build --locked --release -p reenact)
-	REENACT="$(or $(REENACT),$(TARGET)/release/reenact)" node fixtures/bench/$(if $(filter bench,$@),replay,$(@:bench-%=%))/main.js $(ARGS)
+	$(if $(filter bench-scale,$@),$(CARGO) build --locked --workspace --example fill_log)
+	REENACT="$(or $(REENACT),$(TARGET)/release/reenact)" FILL_LOG="$(TARGET)/debug/examples/fill_log" \
+		node fixtures/bench/$(@:bench-%=%)/main.js $(ARGS)
 
 # Python Playwright and browser-use on Django's admin. It installs about 500 MB, so it is no part of `test`.
 attach-example:
