@@ -242,7 +242,7 @@ impl Browser {
         self.operate(&realm, &operation).await.map(drop)
     }
 
-    fn channel_operation(&mut self, id: ExchangeId, input: Input) -> Option<(RealmId, Operation, bool)> {
+    pub(super) fn channel_operation(&mut self, id: ExchangeId, input: Input) -> Option<(RealmId, Operation, bool)> {
         use reenact_store::event::SocketEvent::Close;
         let exchange = self.network.get_mut(id)?;
         Some(match (&exchange.channel, input) {

@@ -6,6 +6,7 @@ mod checking;
 mod deliver;
 mod intercept;
 mod loads;
+mod series;
 
 use std::{
     collections::{HashMap, HashSet, VecDeque},
@@ -16,6 +17,7 @@ use reenact_store::event::{
     AnswerSource, Event, ExchangeId, Input, Notice, Request, RequestKind, ResponseHead, SocketEvent, SocketMessage,
 };
 
+pub use self::series::SERIES_LEN;
 use super::{Browser, realms::RealmId};
 use crate::{Result, Route};
 
@@ -224,9 +226,13 @@ impl Network {
 }
 
 fn may_be_heartbeat(message: &SocketMessage) -> bool {
+    message_len(message) <= PING_BYTES
+}
+
+fn message_len(message: &SocketMessage) -> usize {
     match message {
-        SocketMessage::Text(text) => text.len() <= PING_BYTES,
-        SocketMessage::Binary(data) => data.len() <= PING_BYTES,
+        SocketMessage::Text(text) => text.len(),
+        SocketMessage::Binary(data) => data.len(),
     }
 }
 

@@ -78,8 +78,15 @@ async function perform(operation, moment) {
   }
 }
 
-/** Performs an operation, then lets everything that follows from it at this moment run. @param {Operation} operation @param {Moment} moment */
+/** @param {Operation} operation @param {Moment} moment */
 async function operate(operation, moment) {
+  if (operation.type !== 'series') return currentStatus(!(await performFully(operation, moment)));
+  for (const each of operation.operations) await performFully(each, moment);
+  return currentStatus();
+}
+
+/** Performs an operation, then lets everything that follows from it at this moment run. @param {Operation} operation @param {Moment} moment */
+async function performFully(operation, moment) {
   // An input event or a frame may have left tasks behind, and they belong to the moment that is ending.
   if (runsCallbacks) await finishTasks();
   Object.assign(clock, { dateOffset: moment.dateOffset, step: moment.step, cause: moment.step, reads: 0 });
@@ -96,7 +103,7 @@ async function operate(operation, moment) {
     if (!isPlain || isBusy() || hasTimers) await runTimers(clock.now);
   }
   if (inDocument) tendDocument();
-  return currentStatus(!succeeded);
+  return succeeded;
 }
 
 function tendDocument() {

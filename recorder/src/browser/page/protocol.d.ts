@@ -35,7 +35,8 @@ type Operation =
   | { type: 'reach'; milestones: number; patience: number }
   | { type: 'chunk'; exchange: number; data: string }
   | { type: 'streamEnd'; exchange: number; complete: boolean }
-  | { type: 'socket'; socket: number; event: SocketNews };
+  | { type: 'socket'; socket: number; event: SocketNews }
+  | { type: 'series'; operations: Operation[] };
 
 type RealmReport =
   | { type: 'hello'; realm: string }

@@ -51,6 +51,10 @@ pub enum Operation {
         socket: u32,
         event: SocketNews,
     },
+    /// Each in turn, as if it had come alone.
+    Series {
+        operations: Vec<Operation>,
+    },
 }
 
 #[derive(Debug, Deserialize)]

@@ -211,7 +211,9 @@ impl Browser {
         } else if input.exchange().is_some() && self.world.is_live() && settling.clock.elapsed() > MAX_LAG {
             self.make_up_lag(settling).await?;
         }
-        self.feed(input, Duration::ZERO).await?;
+        if !self.deliver_with_backlog(&input).await? {
+            self.feed(input, Duration::ZERO).await?;
+        }
         if may_be_followed {
             self.pace.expect_reply();
         }

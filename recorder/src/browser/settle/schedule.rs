@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use reenact_store::event::{ExchangeId, Input, Notice};
 
-use crate::{Result, Schedule, browser::Browser};
+use crate::{
+    Result, Schedule,
+    browser::{Browser, network::SERIES_LEN},
+};
 
 /// How long a page that is at rest is given to do what it did in the recording.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -34,7 +37,8 @@ impl Browser {
         inputs: &[Input],
         abandoned: &[(usize, ExchangeId)],
     ) -> Result<()> {
-        for index in 0..=inputs.len() {
+        let mut indexes = 0..=inputs.len();
+        while let Some(index) = indexes.next() {
             for &(_, exchange) in abandoned.iter().filter(|&&(place, _)| place == index) {
                 self.await_request(exchange, self.patience()).await?;
             }
@@ -45,6 +49,12 @@ impl Browser {
                     continue;
                 }
                 self.hand_over_all().await?;
+            } else if self
+                .deliver_series(&inputs[index..next_abandoned(abandoned, index).unwrap_or(inputs.len())])
+                .await?
+            {
+                indexes.nth(SERIES_LEN - 2);
+                continue;
             } else if let Some(next) = inputs.get(index + 1)
                 && self.deliver_ahead(&input, next)?
             {
@@ -67,6 +77,10 @@ impl Browser {
             self.notice(Notice::Diverged { expected });
         }
     }
+}
+
+fn next_abandoned(abandoned: &[(usize, ExchangeId)], after: usize) -> Option<usize> {
+    abandoned.iter().map(|&(place, _)| place).find(|&place| place > after)
 }
 
 fn expectation(input: &Input) -> String {
