@@ -22,7 +22,7 @@ use crate::{
 
 /// How long the page may take to consume an answer. It is only reached if the browser never says that it has.
 const CONSUME_PATIENCE: Duration = Duration::from_secs(10);
-/// The browser takes no message over 100 MB, and a body goes to it in base64.
+/// The browser takes no message over 100 MB, and a remote one gets a body in base64.
 const MAX_FULFILLED_BYTES: u64 = 64 << 20;
 
 /// What shows that the page has an answer.
