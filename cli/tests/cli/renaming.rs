@@ -46,8 +46,14 @@ async fn bash_completes_a_command_whatever_the_settings() {
     let project = Project::new();
     project.write("reenact.toml", "not toml");
     let script = project.run("completions bash").await.exits(0).stdout;
-    let asking = "COMP_WORDS=(reenact rena); COMP_CWORD=1; _reenact reenact rena reenact; echo ${COMPREPLY[*]}";
-    project.write("complete.sh", format!("{script}\n{asking}"));
-    let output = std::process::Command::new("bash").arg(project.path("complete.sh")).output().unwrap();
-    assert_eq!(String::from_utf8_lossy(&output.stdout), "rename\n");
+    for (words, expected) in [("rena", "rename"), ("s", "serve show"), ("record --provider a", "anthropic")] {
+        let asking = format!(
+            "COMP_WORDS=(reenact {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            _reenact reenact ${{COMP_WORDS[COMP_CWORD]}} ${{COMP_WORDS[COMP_CWORD - 1]}}; echo ${{COMPREPLY[*]}}"
+        );
+        project.write("complete.sh", format!("{script}\n{asking}"));
+        let output = std::process::Command::new("bash").arg(project.path("complete.sh")).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stdout).trim(), expected);
+    }
+    project.run("completions zsh").await.exits(0).says("'*:runs").never_says("'*::runs");
 }

@@ -22,6 +22,14 @@ impl Provider {
     /// In the order in which their keys are tried.
     pub const ALL: [Self; 3] = [Self::Gemini, Self::OpenAi, Self::Anthropic];
 
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::OpenAi => "openai",
+            Self::Gemini => "gemini",
+            Self::Anthropic => "anthropic",
+        }
+    }
+
     pub fn default_model(self) -> &'static str {
         match self {
             Self::OpenAi => "gpt-5.4",
@@ -63,11 +71,7 @@ impl Provider {
 
 impl fmt::Display for Provider {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::OpenAi => "openai",
-            Self::Gemini => "gemini",
-            Self::Anthropic => "anthropic",
-        })
+        f.write_str(self.name())
     }
 }
 
@@ -75,7 +79,7 @@ impl FromStr for Provider {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let found = Self::ALL.into_iter().find(|provider| provider.to_string().eq_ignore_ascii_case(name.trim()));
+        let found = Self::ALL.into_iter().find(|provider| provider.name().eq_ignore_ascii_case(name.trim()));
         found.ok_or_else(|| Error::Setup(format!("there is no provider {name:?}; use openai, gemini or anthropic")))
     }
 }
