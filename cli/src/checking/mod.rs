@@ -3,6 +3,7 @@
 pub mod access;
 mod hooks;
 mod learning;
+pub mod planning;
 
 use anyhow::{Context, Result, bail};
 pub use hooks::Hooks;

@@ -1,6 +1,7 @@
 //! The web app's server, for `serve` and `view`. `docs/web-app.md` describes its routes, guards and limits.
 
 mod api;
+mod app;
 mod assets;
 mod defaults;
 mod desktops;
@@ -18,12 +19,12 @@ mod visitors;
 
 use std::{
     net::{IpAddr, Ipv4Addr, SocketAddr},
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use axum::{
     Json, Router,
     extract::{DefaultBodyLimit, State},
@@ -32,16 +33,14 @@ use axum::{
     serve::ListenerExt,
 };
 pub use defaults::DefaultArgs;
-use reenact_recorder::{
-    browser::{BrowserOptions, ClosedPort, Fence},
-    model::ModelSettings,
-};
+use reenact_recorder::browser::{ClosedPort, Fence};
 use reenact_store::event::RunEnd;
 use tokio::{net::TcpListener, sync::Semaphore};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use url::Url;
 
 use self::{
+    app::App,
     defaults::Defaults,
     desktops::Desktops,
     entrance::Entrance,
@@ -50,7 +49,6 @@ use self::{
 };
 use crate::{
     cache::Cache,
-    commands::options::ExecutableArgs,
     settings::{Settings, values},
 };
 
@@ -58,8 +56,6 @@ use crate::{
 const CLOSING_BOUND: Duration = Duration::from_secs(20);
 /// How long replies that are under way have after that.
 const LINGER: Duration = Duration::from_secs(1);
-/// The future of a whole session is large.
-const WORKER_STACK_BYTES: usize = 16 << 20;
 
 #[derive(Default, clap::Args)]
 pub struct GuardArgs {
@@ -96,29 +92,6 @@ pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
     _closed_to_sandboxes: ClosedPort,
-}
-
-/// What all requests share.
-struct App {
-    entrance: Entrance,
-    settings: Settings,
-    /// A fault in these stops `serve`, but `view` needs them only to act on a site.
-    defaults: Result<Defaults>,
-    desktops: Desktops,
-    limits: api::Limits,
-    max_log_megabytes: u32,
-    takes_visitors: bool,
-    visitors: Visitors,
-    library: Library,
-    inspection: inspect::Memory,
-    sandbox_slots: Arc<Semaphore>,
-    stream_slots: Arc<Semaphore>,
-    job_slots: jobs::Slots,
-    workers: TaskTracker,
-    /// Cancelled when no more work is taken,
-    closing: CancellationToken,
-    /// and this when all work has ended.
-    closed: CancellationToken,
 }
 
 impl Server {
@@ -215,59 +188,6 @@ impl Server {
             () = ending => {}
         }
         app.desktops.left_running().await
-    }
-}
-
-impl App {
-    fn defaults(&self) -> Result<&Defaults> {
-        self.defaults.as_ref().map_err(|error| anyhow!("{error:#}. Mend that, and start the server again"))
-    }
-
-    /// At least one, or else why there is none.
-    fn models(&self) -> Result<&[ModelSettings], String> {
-        let defaults = self.defaults().map_err(|error| error.to_string())?;
-        defaults.why_no_model.clone().map_or(Ok(&defaults.models), Err)
-    }
-
-    /// For a replay or an offline fork.
-    fn offline_browser(&self) -> Result<BrowserOptions> {
-        let executable = match &self.defaults {
-            Ok(defaults) => &defaults.args.executable,
-            Err(_) => &ExecutableArgs::default(),
-        };
-        executable.resolve(&self.settings, false)
-    }
-
-    /// The limit is for all visitors together, as anyone can come back as a new one.
-    fn require_room(&self, caller: &Caller, log: &Path) -> refusal::Reply<()> {
-        let (bytes, limit) = (log.metadata().map_or(0, |file| file.len()), self.max_log_megabytes);
-        if caller.is_operator || bytes < u64::from(limit) * 1_000_000 {
-            return Ok(());
-        }
-        Err(refusal::Refusal::over_limit(format!(
-            "The server's log is full, at {limit} MB. Delete archives, or ask the operator to raise --max-log-size."
-        )))
-    }
-
-    /// Gives `work` a thread of its own, as it decodes frames and waits for the log between its awaits.
-    fn spawn_worker(&self, work: impl AsyncFnOnce() + Send + 'static) -> refusal::Reply<()> {
-        let (runtime, tracked) = (tokio::runtime::Handle::current(), self.workers.token());
-        if self.closing.is_cancelled() {
-            return Err(refusal::Refusal::new(axum::http::StatusCode::SERVICE_UNAVAILABLE, "The server is stopping."));
-        }
-        std::thread::Builder::new().stack_size(WORKER_STACK_BYTES).spawn(move || {
-            runtime.block_on(work());
-            drop(tracked);
-        })?;
-        Ok(())
-    }
-
-    fn sandbox_kinds(&self, caller: &Caller) -> Vec<api::SandboxKind> {
-        if caller.is_operator || self.takes_visitors {
-            [api::SandboxKind::Browser].into_iter().chain(self.desktops.kinds(caller)).collect()
-        } else {
-            Vec::new()
-        }
     }
 }
 

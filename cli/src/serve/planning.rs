@@ -15,11 +15,8 @@ use super::{
     visitors::Caller,
 };
 use crate::{
-    checking::{Checking, Hooks, Plan, access},
-    commands::{
-        check,
-        options::{CompareArgs, SiteArgs},
-    },
+    checking::{Checking, Hooks, Plan, access, planning},
+    commands::options::{CompareArgs, SiteArgs},
     logs::{Found, Logs},
     settings::values,
 };
@@ -35,7 +32,7 @@ pub fn plan(app: &App, caller: &Caller, found: &Found, base_url: Option<&str>) -
         results: Results::new(app.library.cache.results_log()?, maker.signature()),
         compare: CompareArgs::default().resolve(settings)?,
         variables: defaults.args.variables.plain(settings)?,
-        ..check::site_options(&SiteArgs::default(), network, None, settings)?
+        ..planning::site_options(&SiteArgs::default(), network, None, settings)?
     };
     options.browser.save_storage_state = None;
     if !is_trusted {
@@ -44,7 +41,7 @@ pub fn plan(app: &App, caller: &Caller, found: &Found, base_url: Option<&str>) -
     if let Some(origin) = base_url.filter(|origin| !origin.trim().is_empty()) {
         options.site.base_url = Some(values::origin(origin).map_err(Refusal::bad_input)?);
     }
-    let mut plan = check::plan(found, network, &options, settings).map_err(Refusal::bad_input)?;
+    let mut plan = planning::plan(found, network, &options, settings).map_err(Refusal::bad_input)?;
     let kind = desktops::kind_of(&plan.recording.1)?;
     if kind != api::SandboxKind::Browser {
         app.require_offered(caller, kind)?;
@@ -53,7 +50,7 @@ pub fn plan(app: &App, caller: &Caller, found: &Found, base_url: Option<&str>) -
     let mut checking = if is_trusted {
         let logs = &mut Logs::at(app.library.path.clone(), settings)?;
         let sign_in = [None, defaults.args.page.storage_state.as_deref()];
-        check::checking(vec![plan], sign_in, network, &options, logs, settings).map_err(Refusal::bad_input)?
+        planning::checking(vec![plan], sign_in, network, &options, logs, settings).map_err(Refusal::bad_input)?
     } else {
         plan.options.browser.start_url.iter().try_for_each(|url| defaults.require_allowed(url))?;
         (plan.options.browser, plan.hooks) = (options.browser, Hooks::default());

@@ -8,11 +8,8 @@ use reenact_replayer::{CheckOptions, Results};
 use tokio::sync::Mutex;
 
 use crate::{
-    checking::{Checking, access},
-    commands::{
-        check,
-        options::{DesktopArgs, NetworkArgs, SiteArgs, VariableArgs},
-    },
+    checking::{Checking, access, planning},
+    commands::options::{DesktopArgs, NetworkArgs, SiteArgs, VariableArgs},
     logs::{Found, Logs},
     settings::Settings,
     terminal::{consent::Approver, prompt::Prompt},
@@ -61,11 +58,11 @@ impl LiveArgs {
             results: Results::new(logs.cache.results_log()?, crate::settings::operator()),
             variables: self.variables.resolve(settings)?,
             consent: Some(Arc::new(Mutex::new(approver))),
-            ..check::site_options(&self.site, &self.network, None, settings)?
+            ..planning::site_options(&self.site, &self.network, None, settings)?
         };
-        let plans = vec![check::plan(parent, &self.network, &options, settings)?];
+        let plans = vec![planning::plan(parent, &self.network, &options, settings)?];
         let sign_in = [self.login.as_deref(), self.storage_state.as_deref()];
-        let mut checking = check::checking(plans, sign_in, &self.network, &options, logs, settings)?;
+        let mut checking = planning::checking(plans, sign_in, &self.network, &options, logs, settings)?;
         let mut plans: Vec<_> = checking.plans.iter_mut().chain(&mut checking.login).collect();
         access::allow_origins(&mut plans, prompt).await?;
         access::supply_secrets(&mut plans, &self.variables.grants(settings)?, settings)?;
