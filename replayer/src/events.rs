@@ -2,7 +2,7 @@
 
 use reenact_store::{
     Run, RunStep,
-    event::{Entry, Event, Notice},
+    event::{Action, Button, Entry, Event, Input, Notice},
 };
 
 #[derive(Debug, Clone, Copy)]
@@ -28,6 +28,18 @@ pub(crate) fn notices(run: &Run) -> impl Iterator<Item = &Notice> {
 /// Those of the secrets that were scrubbed from it.
 pub(crate) fn stand_ins(run: &Run) -> impl Iterator<Item = &str> {
     all(run).filter_map(|event| if let Event::Scrubbed(secret) = event { Some(secret.stand_in.as_str()) } else { None })
+}
+
+/// Whether the run reaches beyond a context. An attached agent's commands may concern the whole browser, and the middle
+/// button pastes the text that was last selected anywhere in it.
+pub(crate) fn needs_own_browser(run: &Run) -> bool {
+    let reaches_beyond = |step: &RunStep| match step.action {
+        Action::Click { button, .. } | Action::MouseDown { button, .. } | Action::MouseUp { button, .. } => {
+            button == Button::Middle
+        }
+        _ => matches!(step.action, Action::Scripted(_)),
+    };
+    run.steps.iter().any(reaches_beyond) || all(run).any(|event| matches!(event, Event::Input(Input::Command(_))))
 }
 
 pub(crate) fn placed(run: &Run) -> impl Iterator<Item = (Place, &Event)> {

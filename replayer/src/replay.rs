@@ -158,6 +158,7 @@ fn browser_options(recording: &Run, options: &ReplayOptions) -> BrowserOptions {
     browser.kind = recording.renderer.as_ref().map(|renderer| renderer.kind);
     browser.user_agent = recording.renderer.as_ref().map(|renderer| renderer.user_agent.clone());
     browser.without_gpu = !events::all(recording).any(|event| matches!(event, Event::Notice(Notice::GpuUsed)));
+    browser.pool.take_if(|_| options.agent.is_some() || events::needs_own_browser(recording));
     browser.inspectable |= options.pause_at.is_some();
     browser
 }

@@ -4,7 +4,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use reenact_recorder::browser::BrowserOptions;
+use reenact_recorder::browser::{BrowserOptions, BrowserPool};
 use reenact_replayer::{CheckOptions, Results};
 use reenact_store::{Log, event::DesktopKind};
 use tokio::sync::Mutex;
@@ -125,7 +125,7 @@ fn options(args: &Args, settings: &Settings, logs: &Logs) -> Result<CheckOptions
     let browser = BrowserOptions { uploads: args.uploads.resolve()?, ..args.browser.resolve(settings, args.headed)? };
     Ok(CheckOptions {
         desktop: args.desktop.resolve(settings, args.network.named_hosts(settings)?, &browser)?,
-        browser: args.remote.apply(browser, settings)?,
+        browser: BrowserOptions { pool: Some(BrowserPool::default()), ..args.remote.apply(browser, settings)? },
         results: Results {
             log: args.save.as_deref().map_or_else(|| logs.cache.results_log(), results_file)?,
             keeps_all: args.save.is_some(),

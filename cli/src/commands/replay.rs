@@ -6,7 +6,10 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use reenact_recorder::desktop::{DesktopOptions, Source};
+use reenact_recorder::{
+    browser::BrowserPool,
+    desktop::{DesktopOptions, Source},
+};
 use reenact_replayer::{DesktopReplay, OnPause, OnStep, ReplayOptions, Results, RunAgent};
 use reenact_store::event::{DesktopKind, RunKind};
 
@@ -89,7 +92,8 @@ pub async fn run(args: Args, settings: &Settings) -> Result<Exit> {
     if args.headed {
         suite.jobs = 1;
     }
-    let options = options(&args, settings, &logs)?;
+    let mut options = options(&args, settings, &logs)?;
+    options.browser.pool = (suite.flows.len() > suite.jobs).then(BrowserPool::default);
     let interrupts = Interrupts::listen()?;
 
     let replay = |recording: Found| {

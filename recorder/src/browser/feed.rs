@@ -41,8 +41,8 @@ impl Browser {
                 self.refresh_starters();
                 return self.operate_everywhere(&Operation::Settle).await.map(|()| true);
             }
-            Input::HoldTimeouts { delays_ms: delays } => {
-                return self.operate_everywhere(&Operation::HoldTimeouts { delays }).await.map(|()| true);
+            Input::HoldTimeouts { delays_ms: delays, intervals } => {
+                return self.operate_everywhere(&Operation::HoldTimeouts { delays, intervals }).await.map(|()| true);
             }
             Input::Files { files } => return self.choose_files(&files).await.map(|()| true),
             Input::Command(command) => return Box::pin(self.repeat_command(&command)).await.map(|()| true),

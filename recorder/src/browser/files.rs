@@ -14,6 +14,7 @@ use reenact_store::{
     event::{ChosenFile, Input, Notice},
 };
 use serde::Deserialize;
+use tempfile::TempDir;
 
 use super::{
     Browser,
@@ -30,6 +31,8 @@ pub struct Files {
     pub offered: Vec<ChosenFile>,
     pub chooser: Option<(SessionId, FileChooser)>,
     pub visited_origins: BTreeSet<String>,
+    /// Holds the run's downloads and its copies of uploads. A remote browser has none.
+    pub scratch: Option<TempDir>,
     choices_made: usize,
     /// The names of those under way, by id.
     downloads: HashMap<String, String>,
@@ -82,16 +85,17 @@ impl Files {
 
 impl Browser {
     pub(super) fn scratch(&self, name: &str) -> std::path::PathBuf {
-        self.process.as_ref().map(|process| process.scratch(name)).unwrap_or_default()
+        self.files.scratch.as_ref().map(|folder| folder.path().join(name)).unwrap_or_default()
     }
 
     pub(super) fn keep_downloads(&mut self, context: Option<&str>) {
-        let context = context.map(browser::BrowserContextId::new);
+        use browser::SetDownloadBehaviorBehavior::{AllowAndName, Deny};
+        let context = context.map(browser::BrowserContextId::new).or_else(|| self.context.clone());
         let behavior = browser::SetDownloadBehaviorParams {
             browser_context_id: context.clone(),
             download_path: Some(self.scratch(DOWNLOADS).to_string_lossy().into()),
             events_enabled: Some(true),
-            ..browser::SetDownloadBehaviorParams::new(browser::SetDownloadBehaviorBehavior::AllowAndName)
+            ..browser::SetDownloadBehaviorParams::new(if self.options.remote.is_some() { Deny } else { AllowAndName })
         };
         self.tell(BROWSER, &behavior);
         for name in ["clipboard-read", "clipboard-write"] {

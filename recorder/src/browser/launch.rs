@@ -11,12 +11,13 @@ use reenact_store::{
 use serde::Deserialize;
 
 use super::{
-    Browser, BrowserOptions,
-    cdp::BROWSER,
+    Browser, BrowserOptions, NetworkPolicy,
+    cdp::{BROWSER, Pipe},
     files::Files,
     messages::RESPONSE_BOUND,
     network::Network,
     page::{self, Moment},
+    pool::{Idle, Pooled, Recipe},
     process::{Process, detect, flags},
     proxy::Proxy,
     realms::{Evaluated, Realms},
@@ -37,7 +38,18 @@ struct Version {
     user_agent: String,
 }
 
-/// Starts a browser with a fresh profile, and logs `BrowserStarted`.
+/// A running browser that a run has to itself.
+struct Obtained {
+    process: Option<Process>,
+    pipe: Pipe,
+    kind: BrowserKind,
+    /// For messages.
+    name: String,
+    pooled: Option<Pooled>,
+    font_fingerprint: Option<String>,
+}
+
+/// Gives the run a fresh profile or context, and logs `BrowserStarted`.
 pub async fn launch(
     options: BrowserOptions,
     setup: BrowserSetup,
@@ -51,24 +63,11 @@ pub async fn launch(
             "a page of {width}x{height} is over the limit of {MAX_VIEWPORT_SIDE} a side"
         )));
     }
-    let files = Files::offering(&options.uploads)?;
+    let mut files = Files::offering(&options.uploads)?;
     let proxy = Proxy::start(options.network.clone(), world.has_network())?;
-    let (process, pipe, kind, name) = match &options.remote {
-        Some(address) => {
-            (None, remote::connect(address, &options).await?, BrowserKind::Full, "the remote browser".into())
-        }
-        None => {
-            let executable = detect::find(&options)?;
-            let (arguments, name) = (
-                flags::for_run(&options, &setup, executable.kind, &proxy.server()),
-                executable.path.display().to_string(),
-            );
-            // Service workers can have a process to themselves, which no page's time zone override reaches.
-            let (process, pipe) = Process::spawn(&executable, &arguments, &[("TZ", &setup.timezone)])
-                .map_err(|error| Error::Setup(format!("cannot start {name}: {error}")))?;
-            (Some(process), pipe, executable.kind, name)
-        }
-    };
+    let Obtained { process, pipe, kind, name, pooled, font_fingerprint } = obtain(&options, &setup, &proxy).await?;
+    let scratch = process.as_ref().map(Process::scratch).transpose();
+    files.scratch = scratch.map_err(|error| Error::Setup(format!("cannot make a folder for downloads: {error}")))?;
     let window =
         if options.headed && !options.inspectable { Some(Window::open(&options, setup.viewport).await?) } else { None };
     let mut browser = Browser {
@@ -79,6 +78,9 @@ pub async fn launch(
         frame_clock: FrameClock::for_browser(kind),
         process,
         captures: Default::default(),
+        pooled,
+        context: None,
+        is_in_step: false,
         calls: Default::default(),
         tabs: Default::default(),
         files,
@@ -97,7 +99,7 @@ pub async fn launch(
         pipe,
         proxy,
     };
-    let renderer = browser.start(kind).await.map_err(|error| match error {
+    let renderer = browser.start(kind, font_fingerprint).await.map_err(|error| match error {
         Error::Computer(cause) => Error::Setup(format!("cannot start {name}: {cause}")),
         other => other,
     })?;
@@ -106,8 +108,48 @@ pub async fn launch(
     Ok(Box::new(browser))
 }
 
+async fn obtain(options: &BrowserOptions, setup: &BrowserSetup, proxy: &Proxy) -> Result<Obtained> {
+    if let Some(address) = &options.remote {
+        let (pipe, name) = (remote::connect(address, options).await?, "the remote browser".into());
+        return Ok(Obtained {
+            process: None,
+            pipe,
+            kind: BrowserKind::Full,
+            name,
+            pooled: None,
+            font_fingerprint: None,
+        });
+    }
+    let executable = detect::find(options)?;
+    let (kind, name) = (executable.kind, executable.path.display().to_string());
+    let mut arguments = flags::for_run(options, setup, kind);
+    // In a full browser a context is a private window, whose rules differ from those of a recording's profile.
+    let pooled = if let Some(pool) = options.pool.as_ref().filter(|_| kind == BrowserKind::HeadlessShell) {
+        let recipe = Recipe {
+            executable: executable.path.clone(),
+            arguments: arguments.clone(),
+            timezone: setup.timezone.clone(),
+        };
+        if let Some(Idle { process, pipe, pooled, font_fingerprint }) = pool.take(&recipe).await {
+            let (process, pooled, font_fingerprint) = (Some(process), Some(pooled), Some(font_fingerprint));
+            return Ok(Obtained { process, pipe, kind, name, pooled, font_fingerprint });
+        }
+        let dead_end = Proxy::start(NetworkPolicy::default(), false)?;
+        arguments.extend(flags::for_proxy(&dead_end.server()));
+        Some(Pooled { recipe, _dead_end: dead_end })
+    } else {
+        arguments.extend(flags::for_proxy(&proxy.server()));
+        arguments.push("about:blank".into());
+        None
+    };
+    // Service workers can have a process to themselves, which no page's time zone override reaches.
+    let (process, pipe) = Process::spawn(&executable, &arguments, &[("TZ", &setup.timezone)])
+        .map_err(|error| Error::Setup(format!("cannot start {name}: {error}")))?;
+    Ok(Obtained { process: Some(process), pipe, kind, name, pooled, font_fingerprint: None })
+}
+
 impl Browser {
-    async fn start(&mut self, kind: BrowserKind) -> Result<Renderer> {
+    async fn start(&mut self, kind: BrowserKind, known_fingerprint: Option<String>) -> Result<Renderer> {
         let version: Version = self.ask(BROWSER, &browser::GetVersionParams::default()).await?;
         let build = version.product.rsplit('/').next().unwrap_or_default().to_owned();
         if build
@@ -125,6 +167,9 @@ impl Browser {
             self.options.user_agent.clone().unwrap_or_else(|| version.user_agent.replace("HeadlessChrome", "Chrome"));
         self.tabs.build.clone_from(&build);
 
+        if self.pooled.is_some() || self.options.remote.is_some() {
+            self.open_context().await?;
+        }
         // On the browser's own session, interception covers every frame and worker from its first request.
         self.tell(BROWSER, &fetch::EnableParams { patterns: None, handle_auth_requests: Some(true) });
         self.keep_downloads(None);
@@ -141,7 +186,8 @@ impl Browser {
                 "the browser knows no time zone {name:?}; use a name such as Europe/Paris"
             )));
         }
-        let sample: Evaluated<String> = self.ask(&tab, &EvaluateParams::new(page::FINGERPRINT)).await?;
+        let sampling = format!("{}sampleFonts({})", page::FINGERPRINT, known_fingerprint.is_none());
+        let sample: Evaluated<String> = self.ask(&tab, &EvaluateParams::new(sampling)).await?;
         self.restore_storage_state().await?;
         Ok(Renderer {
             kind,
@@ -151,7 +197,8 @@ impl Browser {
                 None => format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
             },
             user_agent: self.tabs.user_agent.clone(),
-            font_fingerprint: format!("{:?}", Hash::of(sample.result.value.as_bytes())),
+            font_fingerprint: known_fingerprint
+                .unwrap_or_else(|| format!("{:?}", Hash::of(sample.result.value.as_bytes()))),
         })
     }
 }

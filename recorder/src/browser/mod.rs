@@ -7,6 +7,7 @@
 mod actions;
 pub mod attach;
 mod cdp;
+mod context;
 mod dialogs;
 mod feed;
 mod files;
@@ -16,6 +17,7 @@ mod network;
 mod observe;
 mod options;
 mod page;
+mod pool;
 mod process;
 mod proxy;
 mod realms;
@@ -30,8 +32,10 @@ mod window;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use chromiumoxide::cdp::browser_protocol::browser::BrowserContextId;
 pub use launch::launch;
 pub use options::{BrowserOptions, NetworkPolicy, OriginHeader, fresh_setup};
+pub use pool::BrowserPool;
 pub use proxy::{ClosedPort, Fence};
 use reenact_store::{
     Frame, RunWriter,
@@ -50,6 +54,11 @@ struct Browser {
     pipe: cdp::Pipe,
     /// Absent once closed.
     process: Option<process::Process>,
+    pooled: Option<pool::Pooled>,
+    /// Absent if the browser was launched for this run alone.
+    context: Option<BrowserContextId>,
+    /// Stays set if a step breaks off.
+    is_in_step: bool,
     window: Option<window::Window>,
     proxy: proxy::Proxy,
     frame_clock: screen::FrameClock,
@@ -82,6 +91,7 @@ impl Browser {
 #[async_trait]
 impl Computer for Browser {
     async fn prepare(&mut self, step: u32, settle: &Settle) -> Result<()> {
+        self.is_in_step = true;
         self.moment.step = step;
         self.tabs.expects_no_document = matches!(settle, Settle::Schedule(schedule) if schedule.opens_no_document);
         match settle {
@@ -115,6 +125,7 @@ impl Computer for Browser {
         if let Some(window) = &mut self.window {
             window.show(&observation, self.devices.pointer);
         }
+        self.is_in_step = false;
         Ok(Performed { failure, observation, notices: std::mem::take(&mut self.notices) })
     }
 
@@ -189,8 +200,8 @@ impl Computer for Browser {
 
     async fn close(&mut self) -> Result<()> {
         let saved = self.save_storage_state().await;
-        let processes = (self.process.take(), self.window.take());
-        let _ = tokio::task::spawn_blocking(|| drop(processes)).await;
+        let window = self.window.take();
+        tokio::join!(self.leave(), process::discard(window));
         saved
     }
 }

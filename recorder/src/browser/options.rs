@@ -4,7 +4,7 @@ use reenact_store::event::{BrowserKind, BrowserSetup, Viewport};
 use secrecy::SecretString;
 use url::Url;
 
-use super::Fence;
+use super::{BrowserPool, Fence};
 
 /// What the present invocation grants a browser. None of it is ever taken from a log, except `kind`.
 #[derive(Debug, Clone, Default)]
@@ -13,6 +13,9 @@ pub struct BrowserOptions {
     pub executable: Option<PathBuf>,
     /// The DevTools socket of a browser to use in place of launching one.
     pub remote: Option<Url>,
+    /// Where a headless shell is taken from and left for the next run. Such a run may neither have an agent attached nor
+    /// use the middle button, which pastes what an earlier run selected.
+    pub pool: Option<BrowserPool>,
     /// The kind of binary to prefer. By default it is the headless shell.
     pub kind: Option<BrowserKind>,
     /// What pages are told that they run in, if not the browser itself.

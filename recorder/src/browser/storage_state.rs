@@ -84,8 +84,8 @@ impl Browser {
             same_site: Some(cookie.same_site),
             ..network::CookieParam::new(cookie.name, cookie.value)
         });
-        let set = self.ask::<_, Value>(BROWSER, &storage::SetCookiesParams::new(cookies.collect())).await;
-        set.map_err(|error| unusable(error.to_string()))?;
+        let set = storage::SetCookiesParams { cookies: cookies.collect(), browser_context_id: self.context.clone() };
+        self.ask::<_, Value>(BROWSER, &set).await.map_err(|error| unusable(error.to_string()))?;
         for Origin { origin, local_storage } in state.origins {
             if !is_web_origin(&origin) {
                 return Err(unusable(format!("{origin:?} is not an http or https origin")));
@@ -106,7 +106,8 @@ impl Browser {
 
     pub(super) async fn save_storage_state(&mut self) -> Result<()> {
         let Some(path) = self.options.save_storage_state.take() else { return Ok(()) };
-        let Cookies { cookies } = self.ask(BROWSER, &storage::GetCookiesParams::default()).await?;
+        let get = storage::GetCookiesParams { browser_context_id: self.context.clone() };
+        let Cookies { cookies } = self.ask(BROWSER, &get).await?;
         if let Some(dialog) = self.dialog.take() {
             self.close_dialog(dialog, false);
         }

@@ -211,6 +211,7 @@ fn surroundings((log, run): &Logged, setup: &BrowserSetup, options: &CheckOption
 fn browser_options(run: &Run, options: &CheckOptions, start_url: Url) -> BrowserOptions {
     let mut browser = options.browser.clone();
     browser.kind = run.renderer.as_ref().map(|renderer| renderer.kind);
+    browser.pool.take_if(|_| events::needs_own_browser(run));
     browser.network.closed_origins = options.site.moves_for(run).closed();
     if !browser.network.allowed_hosts.is_empty() {
         browser.network.allowed_hosts.extend(start_url.host_str().map(str::to_owned));
@@ -235,7 +236,11 @@ async fn local_reference(
         return Ok(None);
     }
     let replaying = ReplayOptions {
-        browser: BrowserOptions { executable: options.browser.executable.clone(), ..Default::default() },
+        browser: BrowserOptions {
+            executable: options.browser.executable.clone(),
+            pool: options.browser.pool.clone(),
+            ..Default::default()
+        },
         results: Results { keeps_all: true, ..options.results.clone() },
         compare: Signal::ALL.into_iter().filter(|&signal| signal != Signal::Pixels).collect(),
         ignored_selectors: options.ignore.selectors.clone(),

@@ -126,6 +126,8 @@ pub enum Input {
     /// Timeouts that were set with one of these delays stand still, until an empty list lets them go on.
     HoldTimeouts {
         delays_ms: Vec<u32>,
+        /// Whether intervals that have run without making a request stand still too.
+        intervals: bool,
     },
     Command(Box<Command>),
 }

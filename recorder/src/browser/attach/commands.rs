@@ -125,6 +125,7 @@ impl Browser {
             "Storage.setCookies" | "Network.setCookies" | "Network.setCookie" => self.keep_lifetimes(&mut parameters),
             _ => {}
         }
+        self.confine_to_context(method, &mut parameters);
         // Of two sessions that emulate, each would undo the other's work.
         let is_emulation = method.starts_with("Emulation.") || method == "Page.captureScreenshot";
         let session = if is_emulation && !own.is_empty() { &own } else { session };

@@ -286,7 +286,9 @@ impl Browser {
     }
 
     pub(super) fn pass_on(&mut self, session: &str, Request { caller, method, params }: Request) -> CallId {
-        let call = self.pipe.send(session, &AnyCommand(&method, &Value::Object(params)));
+        let mut parameters = Value::Object(params);
+        self.confine_to_context(&method, &mut parameters);
+        let call = self.pipe.send(session, &AnyCommand(&method, &parameters));
         self.agent.relay.pending.insert(call, Pending { caller: Some(caller), command: None, session: session.into() });
         call
     }

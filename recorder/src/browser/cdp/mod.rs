@@ -92,6 +92,21 @@ impl Pipe {
         Self { outgoing, incoming, last_call: 0 }
     }
 
+    pub fn closed() -> Self {
+        Self::over(mpsc::unbounded_channel().0, mpsc::unbounded_channel().1)
+    }
+
+    /// Calls the browser itself while no run is listening, and drops all that comes before the reply.
+    pub async fn ask<C: Command + Sync>(&mut self, params: &C) -> Reply {
+        let call = self.send(BROWSER, params);
+        while let Some(Message { id, result, error, .. }) = self.incoming.recv().await {
+            if id == Some(call) {
+                return error.map_or(Ok(result.unwrap_or_default()), |refusal| Err(refusal.message));
+            }
+        }
+        Err("it closed the connection".into())
+    }
+
     /// A closed pipe shows on the incoming side.
     pub fn send<C: Command>(&mut self, session_id: &str, params: &C) -> CallId {
         self.send_with_body(session_id, params, None)

@@ -57,7 +57,7 @@ async function perform(operation, moment) {
       }
       return true;
     case 'holdTimeouts':
-      holdTimeouts(operation.delays);
+      holdTimeouts(operation.delays, operation.intervals);
       return true;
     case 'reach':
       return progressUntil(() => progress.milestones >= operation.milestones, operation.patience);

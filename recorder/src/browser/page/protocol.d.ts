@@ -31,7 +31,7 @@ type SocketNews =
 type Operation =
   | { type: 'settle' | 'consume' | 'tick' }
   | { type: 'release'; source: string; count: number; patience: number }
-  | { type: 'holdTimeouts'; delays: number[] }
+  | { type: 'holdTimeouts'; delays: number[]; intervals: boolean }
   | { type: 'reach'; milestones: number; patience: number }
   | { type: 'chunk'; exchange: number; data: string }
   | { type: 'streamEnd'; exchange: number; complete: boolean }

@@ -33,6 +33,7 @@ pub enum Operation {
         patience: u128,
     },
     HoldTimeouts {
+        intervals: bool,
         delays: Vec<u32>,
     },
     Reach {

@@ -11,6 +11,7 @@ const [NativeRequest, NativeResponse, NativeStream] = [Request, Response, Readab
 
 /** @param {any} resource @param {RequestInit=} options @returns {Promise<Response>} */
 function gatedFetch(resource, options) {
+  noteRequest();
   const request = resource instanceof NativeRequest ? resource : undefined;
   // An opaque response hides the mark.
   if (config.live && (options?.mode ?? request?.mode) !== 'no-cors') {
@@ -248,6 +249,7 @@ function ownXhr() {
   wrapMethod(prototype, 'send', (call, args, xhr) => {
     const state = stateOf(xhr);
     const { url, isAsync, timeout } = state;
+    noteRequest();
     if (isAsync) state.source = nextSource('xhr');
     if (!isAsync) report({ type: 'blocking', url });
     else if (config.live && ['', 'text'].includes(xhr.responseType)) report({ type: 'streamable', url });

@@ -104,6 +104,7 @@ class SocketStandIn extends EventTarget {
   send(data) {
     if (this.#state.readyState === NativeSocket.CONNECTING) throw new DOMException('Still in CONNECTING state.', 'InvalidStateError');
     if (this.#state.readyState !== NativeSocket.OPEN) return;
+    noteRequest();
     if (this.#native?.readyState === NativeSocket.OPEN) this.#native.send(data);
     const log = (/** @type {unknown} */ sent) => report({ type: 'socketSent', socket: this.#id, data: socketData(sent) });
     if (data instanceof Blob) void data.arrayBuffer().then(log);

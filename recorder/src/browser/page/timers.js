@@ -9,7 +9,7 @@ const MAX_TIMEOUTS_LEFT = 32;
 /** Timers that set each other off through messages escape the nesting clamp, and would never let a tick end. */
 const MAX_TIMERS_AT_ONCE = 10_000;
 
-/** @typedef {{id: number, due: number, delay: number, repeats: boolean, nesting: number, cause: number, run: () => void}} Timer */
+/** @typedef {{id: number, due: number, delay: number, repeats: boolean, nesting: number, cause: number, run: () => void, polls?: boolean}} Timer */
 
 /** In the order in which they will run. @type {Timer[]} */
 const timerQueue = [];
@@ -23,6 +23,9 @@ const delaysRun = new Set();
 const heldTimeouts = new Map();
 /** @type {number[]} */
 let heldDelays = [];
+let holdsIntervals = false;
+/** The timer whose task is running, with its microtasks. @type {Timer | undefined} */
+let runningTimer;
 let lastTimerId = 0;
 let timerNesting = 0;
 
@@ -35,7 +38,7 @@ function enqueue(timer) {
 
 /** @param {Timer} timer @param {number} dueIn */
 function schedule(timer, dueIn) {
-  if (!timer.repeats && heldDelays.includes(timer.delay)) {
+  if (timer.repeats ? holdsIntervals && timer.polls === false : heldDelays.includes(timer.delay)) {
     heldTimeouts.set(timer, dueIn);
     return;
   }
@@ -45,11 +48,16 @@ function schedule(timer, dueIn) {
   timerQueue.splice(at, 0, timer);
 }
 
-/** @param {number[]} delays */
-function holdTimeouts(delays) {
+/** An interval that has run without asking a server for anything may be a countdown. One that has asked is a poll. */
+function noteRequest() {
+  if (runningTimer) runningTimer.polls = true;
+}
+
+/** @param {number[]} delays @param {boolean} intervals */
+function holdTimeouts(delays, intervals) {
   const all = [...timerQueue.splice(0).map((timer) => /** @type {const} */ ([timer, timer.due - clock.now])), ...heldTimeouts];
   heldTimeouts.clear();
-  heldDelays = delays;
+  [heldDelays, holdsIntervals] = [delays, intervals];
   for (const [timer, dueIn] of all) schedule(timer, dueIn);
 }
 
@@ -79,6 +87,8 @@ async function runTimers(until) {
   const runNext = () => {
     const timer = timerQueue[0];
     timerNesting = 0;
+    if (runningTimer) runningTimer.polls ??= false;
+    runningTimer = undefined;
     if (isBusy()) return finishBusyWork();
     if (!timer || realm.isLeaving || timer.due > until || ++ran > MAX_TIMERS_AT_ONCE) return false;
     timerQueue.shift();
@@ -87,6 +97,7 @@ async function runTimers(until) {
     timerNesting = timer.nesting;
     if (timer.repeats) enqueue(timer);
     else if (timer.delay > NEAR_TIMEOUT_MS) delaysRun.add(timer.delay);
+    runningTimer = timer;
     invoke(timer.run, []);
     return true;
   };

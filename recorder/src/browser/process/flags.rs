@@ -5,6 +5,8 @@ use reenact_store::event::{BrowserKind, BrowserSetup, Viewport};
 use crate::browser::{BrowserOptions, screen::FrameClock};
 
 const TITLE_BAR_HEIGHT: u32 = 40;
+/// Loopback would otherwise go round the proxy.
+pub const NO_PROXY_BYPASS: &str = "<-loopback>";
 
 const ALWAYS: &[&str] = &[
     // No port is left open, and the browser exits when the pipe closes.
@@ -29,8 +31,7 @@ const ALWAYS: &[&str] = &[
 const FOR_A_RUN: &[&str] = &[
     // Experiments would make two profiles of one build behave differently.
     "--disable-field-trial-config",
-    // Loopback and UDP would otherwise go round the proxy.
-    "--proxy-bypass-list=<-loopback>",
+    // UDP would otherwise go round the proxy.
     "--disable-quic",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -117,12 +118,15 @@ pub fn for_window(viewport: Viewport) -> Vec<String> {
     always().into_iter().chain(own.map(String::from)).collect()
 }
 
-pub fn for_run(options: &BrowserOptions, setup: &BrowserSetup, kind: BrowserKind, proxy: &str) -> Vec<String> {
+pub fn for_proxy(server: &str) -> [String; 2] {
+    [format!("--proxy-server={server}"), format!("--proxy-bypass-list={NO_PROXY_BYPASS}")]
+}
+
+pub fn for_run(options: &BrowserOptions, setup: &BrowserSetup, kind: BrowserKind) -> Vec<String> {
     let mut arguments = always();
     arguments.extend(FOR_A_RUN.iter().map(|&flag| flag.into()));
     arguments.extend([
         format!("--disable-features={}", DISABLED_FEATURES.join(",")),
-        format!("--proxy-server={proxy}"),
         format!("--lang={}", setup.locale),
         format!("--accept-lang={}", setup.locale),
     ]);
@@ -147,6 +151,5 @@ pub fn for_run(options: &BrowserOptions, setup: &BrowserSetup, kind: BrowserKind
             format!("--window-size={},{}", setup.viewport.width, setup.viewport.height),
         ]),
     }
-    arguments.push("about:blank".into());
     arguments
 }

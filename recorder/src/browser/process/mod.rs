@@ -10,13 +10,13 @@ use std::{
     fs::{self, File},
     io,
     os::unix::{net::UnixStream, process::CommandExt},
-    path::PathBuf,
     process::{Child, Command, Stdio},
 };
 
 use command_fds::{CommandFdExt, FdMapping};
 
 use rustix::process::{Pid, Signal, kill_process_group};
+use tempfile::TempDir;
 
 use self::detect::Executable;
 pub use self::profile::Profile;
@@ -66,9 +66,9 @@ impl Process {
         Ok((Self { child, profile }, Pipe::new(commands, messages)?))
     }
 
-    /// A place for files that go when the browser does.
-    pub fn scratch(&self, name: &str) -> PathBuf {
-        self.profile.path(name)
+    /// A new folder for files that go with it, and at the latest when the browser does.
+    pub fn scratch(&self) -> io::Result<TempDir> {
+        TempDir::new_in(self.profile.path(""))
     }
 
     /// The line of the browser's error output that best explains why it exited.
@@ -77,6 +77,11 @@ impl Process {
         let lines = || output.lines().rev().filter(|line| !line.trim().is_empty() && !line.contains("dbus"));
         lines().find(|line| line.contains("FATAL")).or_else(|| lines().next()).map(str::to_owned)
     }
+}
+
+/// Drops something that holds a process, without holding up other runs while that exits.
+pub async fn discard(holder: impl Send + 'static) {
+    let _ = tokio::task::spawn_blocking(|| drop(holder)).await;
 }
 
 impl Drop for Process {

@@ -81,6 +81,11 @@ impl Proxy {
         self.gate.hatch.offer(head, body)
     }
 
+    /// Closes the port and every connection.
+    pub fn close(&self) {
+        self.accepting.abort();
+    }
+
     /// Why the latest connection to `host` failed, if it did. The browser reports every such failure alike.
     pub fn failure(&self, host: &str, port: u16) -> Option<String> {
         self.gate.failures().get(&Endpoint { host: hosts::parse(host)?, port }).cloned()
@@ -89,7 +94,7 @@ impl Proxy {
 
 impl Drop for Proxy {
     fn drop(&mut self) {
-        self.accepting.abort();
+        self.close();
     }
 }
 

@@ -11,6 +11,16 @@ const LOOK_EVERY_MS: u32 = 100;
 /// How long a step waits for an answer, unless it is to be more patient still.
 const ANSWER_PATIENCE: Duration = Duration::from_secs(30);
 
+/// What stands still while a step waits, so that waiting does not use up a toast that a later step clicks.
+#[derive(Clone, Copy, PartialEq)]
+enum Held {
+    Nothing,
+    /// Those that the recording had not reached.
+    Timeouts,
+    /// Those too that poll no server. One may be what shows the state, so they are held only at first.
+    TimeoutsAndIntervals,
+}
+
 impl Browser {
     pub(in crate::browser) async fn settle_until(&mut self, action: &Action, expected: &dyn Expected) -> Result<()> {
         // A wait lets real time pass for the page.
@@ -30,7 +40,7 @@ impl Browser {
     async fn await_state(&mut self, action: &Action, expected: &dyn Expected) -> Result<()> {
         self.settle_quietly(if let Action::Wait { ms } = action { *ms } else { 0 }).await?;
         let (began, mut quiet_at, patience) = (Instant::now(), self.moment.now, expected.patience());
-        let (bound, mut holds_timeouts) = (ANSWER_PATIENCE.max(patience) + patience, false);
+        let (bound, mut held) = (ANSWER_PATIENCE.max(patience) + patience, Held::Nothing);
         while self.dialog.is_none() && began.elapsed() < bound {
             if self.network.unanswered().any(|request| expected.awaits(request)) {
                 self.wait_for_news(self.calls.news, Duration::from_millis(LOOK_EVERY_MS.into())).await?;
@@ -39,20 +49,25 @@ impl Browser {
                 continue;
             }
             let left = (patience.as_millis() as u64).saturating_sub(self.moment.now - quiet_at);
+            let may_change = self.may_change_within(left);
             if left == 0
-                || !self.may_change_within(left)
+                || (!may_change && held != Held::TimeoutsAndIntervals)
                 || expected.is_shown(&self.read_apart(expected.ignored()).await?)
             {
                 break;
             }
-            // Waiting must not use up what the recording still had, such as a toast that a later step clicks.
-            if !std::mem::replace(&mut holds_timeouts, true) {
-                self.hold_timeouts(expected.timeouts_left()).await?;
-                continue;
-            }
-            self.settle_quietly(LOOK_EVERY_MS).await?;
+            let is_late = Duration::from_millis(left) < patience / 2;
+            held = match held {
+                Held::Nothing => Held::TimeoutsAndIntervals,
+                Held::TimeoutsAndIntervals if is_late || !may_change => Held::Timeouts,
+                _ => {
+                    self.settle_quietly(LOOK_EVERY_MS).await?;
+                    continue;
+                }
+            };
+            self.hold(held, expected).await?;
         }
-        if holds_timeouts { self.hold_timeouts(&[]).await } else { Ok(()) }
+        if held == Held::Nothing { Ok(()) } else { self.hold(Held::Nothing, expected).await }
     }
 
     /// No later step would show what comes of the timeouts that the recording did not have. Returns whether there were any.
@@ -64,17 +79,19 @@ impl Browser {
         let Some(longest) = readings.into_iter().flat_map(|reading| reading.timeouts_left).filter(is_new).max() else {
             return Ok(false);
         };
-        self.hold_timeouts(expected.timeouts_left()).await?;
+        self.hold(Held::Timeouts, expected).await?;
         let until = self.moment.now + u64::from(longest);
         while self.moment.now < until && self.dialog.is_none() {
             self.feed(Input::Tick { by_ms: LOOK_EVERY_MS, render: false }, Duration::ZERO).await?;
             self.settle_quietly(0).await?;
         }
-        self.hold_timeouts(&[]).await.map(|()| true)
+        self.hold(Held::Nothing, expected).await.map(|()| true)
     }
 
-    async fn hold_timeouts(&mut self, delays_ms: &[u32]) -> Result<()> {
-        self.feed(Input::HoldTimeouts { delays_ms: delays_ms.to_vec() }, Duration::ZERO).await.map(drop)
+    async fn hold(&mut self, held: Held, expected: &dyn Expected) -> Result<()> {
+        let delays_ms = if held == Held::Nothing { Vec::new() } else { expected.timeouts_left().to_vec() };
+        let intervals = held == Held::TimeoutsAndIntervals;
+        self.feed(Input::HoldTimeouts { delays_ms, intervals }, Duration::ZERO).await.map(drop)
     }
 
     fn may_change_within(&self, ms: u64) -> bool {

@@ -9,7 +9,7 @@ use std::{
 };
 
 use chromiumoxide::cdp::{
-    browser_protocol::{animation, emulation, inspector, network, page as cdp_page, target},
+    browser_protocol::{animation, browser::BrowserContextId, emulation, inspector, network, page as cdp_page, target},
     js_protocol::runtime,
 };
 use reenact_store::event::{Notice, Viewport};
@@ -126,6 +126,7 @@ struct TargetInfo {
     url: String,
     #[serde(default)]
     can_access_opener: bool,
+    browser_context_id: Option<BrowserContextId>,
 }
 
 #[derive(Deserialize)]
@@ -268,13 +269,14 @@ impl Browser {
         );
     }
 
-    pub(super) fn on_attached(&mut self, _parent: &str, Attached { session_id: session, target_info: info }: Attached) {
+    pub(super) fn on_attached(&mut self, parent: &str, Attached { session_id: session, target_info: info }: Attached) {
         if info.r#type == "browser" {
             return;
         }
         let is_internal = info.url.starts_with("devtools:") || info.url.starts_with("chrome-extension:");
+        let is_foreign = parent == BROWSER && self.is_foreign(info.browser_context_id.as_ref());
         // A worklet waits to be started even if it is not attached to, and starting it is all that it needs.
-        if !is_internal && info.r#type != "worklet" {
+        if !is_internal && !is_foreign && info.r#type != "worklet" {
             self.tell(&session, &runtime::EnableParams::default());
             self.tell(&session, &runtime::AddBindingParams::new(page::BINDING));
             // Otherwise every error that a page makes, thrown or not, has its whole stack taken.
@@ -306,6 +308,10 @@ impl Browser {
             emulation::MediaFeature::new("prefers-color-scheme", "light"),
             emulation::MediaFeature::new("prefers-reduced-motion", "no-preference"),
         ];
+        if self.options.remote.is_some() {
+            // A browser that reenact launches has a flag for this.
+            self.tell(session, &emulation::SetScrollbarsHiddenParams::new(true));
+        }
         self.tell(session, &cdp_page::EnableParams::default());
         self.tell(session, &inspector::EnableParams::default());
         self.tell(
