@@ -91,6 +91,7 @@ pub async fn launch(
         dialog: None,
         notices: Vec::new(),
         last_observation: None,
+        last_finding: None,
         last_survey: Default::default(),
         options,
         setup,

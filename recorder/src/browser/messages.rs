@@ -55,7 +55,15 @@ impl Calls {
     }
 }
 
+/// A point in the conversation with the browser. It moves with every call and with all news.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Mark(CallId, u64);
+
 impl Browser {
+    pub(super) fn mark(&self) -> Mark {
+        Mark(self.pipe.last_call, self.calls.news)
+    }
+
     /// Sends a call whose reply does not matter.
     pub(super) fn tell<C: Command>(&mut self, session: &str, command: &C) {
         self.pipe.send(session, command);

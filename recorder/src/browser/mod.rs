@@ -79,6 +79,7 @@ struct Browser {
     notices: Vec<Notice>,
     last_observation: Option<Observation>,
     last_survey: Survey,
+    last_finding: Option<observe::Finding>,
 }
 
 impl Browser {

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::{
     Browser, cdp,
+    messages::Mark,
     page::{Found, Reading},
     realms::RealmId,
 };
@@ -17,6 +18,13 @@ use crate::{Control, Result};
 
 const MAX_MESSAGES_A_STEP: usize = 500;
 const MAX_MESSAGE_CHARS: usize = 2000;
+
+/// A target, which holds until the browser is called again or has news.
+pub struct Finding {
+    point: Option<Point>,
+    mark: Mark,
+    target: Option<Target>,
+}
 
 #[derive(Deserialize)]
 pub struct ConsoleCall {
@@ -126,7 +134,13 @@ impl Browser {
     /// What is at `point`, or has the focus.
     pub(super) async fn find_target(&mut self, point: Option<Point>) -> Result<Option<Target>> {
         let within = |origin: Point| json!([point.map(|point| Point { x: point.x - origin.x, y: point.y - origin.y })]);
-        Ok(self.find("findTarget", &within).await?.pop().map(|control| control.target))
+        // An action's target is asked for twice in a row: to confirm it, and to log it.
+        if let Some(last) = self.last_finding.take().filter(|last| (last.point, last.mark) == (point, self.mark())) {
+            return Ok(last.target);
+        }
+        let target = self.find("findTarget", &within).await?.pop().map(|control| control.target);
+        self.last_finding = Some(Finding { point, mark: self.mark(), target: target.clone() });
+        Ok(target)
     }
 
     pub(super) async fn find_controls(&mut self) -> Result<Vec<Control>> {

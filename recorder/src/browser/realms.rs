@@ -13,7 +13,7 @@ use serde_json::{Value, json, value::RawValue};
 use super::{
     Browser,
     cdp::{self, CallId, SessionId},
-    messages::{Fault, Purpose},
+    messages::{Fault, Mark, Purpose},
     page::{self, Operation, Report, Status},
 };
 use crate::Result;
@@ -47,6 +47,8 @@ pub struct Realms {
     pub all: Vec<Realm>,
     names_seen: HashSet<String>,
     contexts: HashMap<RealmId, Context>,
+    /// When the latest operation was sent.
+    operated_at: Option<Mark>,
 }
 
 #[derive(Deserialize)]
@@ -90,7 +92,7 @@ pub struct BindingCalled {
 
 impl Realms {
     pub fn new(installer: String) -> Self {
-        Self { installer, all: Vec::new(), names_seen: HashSet::new(), contexts: HashMap::new() }
+        Self { installer, all: Vec::new(), names_seen: HashSet::new(), contexts: HashMap::new(), operated_at: None }
     }
 
     pub fn get(&self, id: &RealmId) -> Option<&Realm> {
@@ -222,6 +224,7 @@ impl Browser {
     /// Performs an operation and lets all that follows from it run. Returns false if it waited in vain.
     pub(super) async fn operate(&mut self, realm: &RealmId, operation: &Operation) -> Result<bool> {
         let call = self.begin_operation(realm, operation);
+        self.realms.operated_at = call.map(|_| self.mark());
         self.finish_operation(realm, call).await
     }
 
@@ -268,6 +271,11 @@ impl Browser {
             self.operate(&realm, &Operation::Settle).await?;
         }
         Ok(())
+    }
+
+    /// Whether the only realm has just told its status after an operation, with no news since. It says so only once.
+    pub(super) fn take_fresh_status(&mut self) -> bool {
+        self.realms.operated_at.take() == Some(self.mark()) && self.realms.all.len() == 1
     }
 
     /// Brings every realm's status up to date, and changes nothing.

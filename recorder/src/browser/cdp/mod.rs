@@ -60,7 +60,7 @@ impl Call {
 pub struct Pipe {
     outgoing: mpsc::UnboundedSender<Call>,
     pub incoming: mpsc::UnboundedReceiver<Message>,
-    last_call: CallId,
+    pub last_call: CallId,
 }
 
 impl Pipe {

@@ -167,7 +167,10 @@ impl Browser {
     /// Returns false if nothing was ready. `answer` is as for `admit_requests`.
     async fn hand_over_next(&mut self, settling: &mut Settling, answer: bool) -> Result<bool> {
         let seen = self.calls.news;
-        self.poll_realms().await?;
+        // A page that is dirty has a tick ahead, so no step ends without a poll.
+        if !(self.take_fresh_status() && settling.is_dirty) {
+            self.poll_realms().await?;
+        }
         self.admit_requests(answer)?;
         let input = match self.next_to_acknowledge() {
             Some(input) => input,
