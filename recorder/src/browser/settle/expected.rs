@@ -40,7 +40,7 @@ impl Browser {
     async fn await_state(&mut self, action: &Action, expected: &dyn Expected) -> Result<()> {
         self.settle_quietly(if let Action::Wait { ms } = action { *ms } else { 0 }).await?;
         let (began, mut quiet_at, patience) = (Instant::now(), self.moment.now, expected.patience());
-        let (bound, mut held) = (ANSWER_PATIENCE.max(patience) + patience, Held::Nothing);
+        let (bound, mut held) = (ANSWER_PATIENCE.max(patience) + patience + patience / 2, Held::Nothing);
         while self.dialog.is_none() && began.elapsed() < bound {
             if self.network.unanswered().any(|request| expected.awaits(request)) {
                 self.wait_for_news(self.calls.news, Duration::from_millis(LOOK_EVERY_MS.into())).await?;
@@ -59,7 +59,11 @@ impl Browser {
             let is_late = Duration::from_millis(left) < patience / 2;
             held = match held {
                 Held::Nothing => Held::TimeoutsAndIntervals,
-                Held::TimeoutsAndIntervals if is_late || !may_change => Held::Timeouts,
+                Held::TimeoutsAndIntervals if is_late || !may_change => {
+                    // What an interval brings about still gets all of the patience.
+                    quiet_at = self.moment.now;
+                    Held::Timeouts
+                }
                 _ => {
                     self.settle_quietly(LOOK_EVERY_MS).await?;
                     continue;
