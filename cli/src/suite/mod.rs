@@ -32,7 +32,7 @@ const MAX_DEFAULT_JOBS: usize = 8;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Suite")]
 pub struct SuiteArgs {
-    /// How many runs go at once, each in a browser context of its own [default: one a core, up to 8]
+    /// How many runs go at once, each in its own context [default: one a core, up to 8]
     #[arg(short, long, value_name = "N")]
     jobs: Option<String>,
     /// Take only the Ith of N equal parts of the runs, counting from 1
