@@ -6,7 +6,7 @@ use bytes::Bytes;
 use chromiumoxide::cdp::browser_protocol::{fetch, network::ErrorReason};
 use reenact_store::{
     Blob,
-    event::{AnswerSource, Event, ExchangeId, Input, RequestKind, ResponseHead, header},
+    event::{AnswerSource, Event, ExchangeId, Input, Request, RequestKind, ResponseHead, header},
 };
 
 use super::{Channel, intercept::content_type, loads::End};
@@ -25,10 +25,22 @@ const CONSUME_PATIENCE: Duration = Duration::from_secs(10);
 /// The browser takes no message over 100 MB, and a remote one gets a body in base64.
 const MAX_FULFILLED_BYTES: u64 = 64 << 20;
 
+const MAX_KEPT_PICTURE_BYTES: u64 = 1 << 20;
+
 /// What shows that the page has an answer.
 struct Receipt {
     load_id: Option<String>,
     frame: Option<String>,
+}
+
+/// Keeping one that failed, or that was loaded with CORS, would ask the site for it again.
+fn is_keepable_picture(request: &Request, answer: &Input) -> bool {
+    let Input::Response { head, body, .. } = answer else { return false };
+    request.kind == RequestKind::Image
+        && header(&request.headers, "origin").is_none()
+        && head.status == 200
+        && content_type(head).starts_with("image/")
+        && (1..=MAX_KEPT_PICTURE_BYTES).contains(&body.len)
 }
 
 impl Browser {
@@ -37,6 +49,7 @@ impl Browser {
         let Some(exchange) = self.network.get(id) else { return Ok(()) };
         let Channel::Paused { frame, .. } = &exchange.channel else { return self.deliver_on_channel(id, input).await };
         let kind = exchange.request.kind;
+        let picture = is_keepable_picture(&exchange.request, &input).then(|| exchange.asked_url.clone());
         let probe =
             frame.as_ref().filter(|_| kind == RequestKind::Document).and_then(|frame| self.navigation_probe(frame));
         if kind == RequestKind::Document && !matches!(&input, Input::Response { head, .. } if is_redirect(head)) {
@@ -74,7 +87,7 @@ impl Browser {
             self.realms.started().find(|realm| realm.frame.is_none() && realm.id.session == ending.session)
         });
         if let Some(realm) = worker.or_else(|| self.realms.in_frame(frame.as_ref()?)).map(|realm| realm.id.clone()) {
-            self.operate(&realm, &Operation::Consume).await?;
+            self.operate(&realm, &Operation::Consume { picture }).await?;
         }
         Ok(())
     }

@@ -56,6 +56,9 @@ async function perform(operation, moment) {
         if (!(await release(operation.source, operation.patience))) return false;
       }
       return true;
+    case 'consume':
+      if (inDocument && operation.picture) keepPicture(operation.picture);
+      return true;
     case 'holdTimeouts':
       holdTimeouts(operation.delays, operation.intervals);
       return true;

@@ -18,7 +18,7 @@ pub const CONTROL: &str = "__reenact";
 /// Pages replace these with their own, so the scripts keep the originals.
 const KEPT_GLOBALS: &str = "Promise, Map, Set, WeakMap, WeakSet, WeakRef, Symbol, URL, Event, MessageEvent, ProgressEvent, \
     CloseEvent, DOMException, Node, DOMRect, Blob, TextDecoder, TextEncoder, AbortController, CSSStyleSheet, \
-    XMLHttpRequest, MutationObserver, getComputedStyle, matchMedia, parent, self";
+    XMLHttpRequest, MutationObserver, Image, getComputedStyle, matchMedia, parent, self";
 const SCRIPTS: &str = concat!(
     include_str!("realm.js"),
     include_str!("clock.js"),

@@ -29,7 +29,8 @@ type SocketNews =
   | { type: 'close'; code: number; reason: string; clean: boolean };
 
 type Operation =
-  | { type: 'settle' | 'consume' | 'tick' }
+  | { type: 'settle' | 'tick' }
+  | { type: 'consume'; picture: string | null }
   | { type: 'release'; source: string; count: number; patience: number }
   | { type: 'holdTimeouts'; delays: number[]; intervals: boolean }
   | { type: 'reach'; milestones: number; patience: number }

@@ -25,7 +25,10 @@ impl Moment {
 pub enum Operation {
     Settle,
     /// As `Settle`, but timers wait while the document is being parsed.
-    Consume,
+    Consume {
+        /// The URL of a picture that has just loaded.
+        picture: Option<String>,
+    },
     Tick,
     Release {
         source: String,

@@ -285,3 +285,18 @@ function ownRequests() {
   });
   if (scope.XMLHttpRequest) ownXhr();
 }
+
+const MAX_KEPT_PICTURES = 1000;
+/** The latest, by URL. @type {Map<string, HTMLImageElement>} */
+const keptPictures = new Map();
+
+/** A document asks again for a picture that it has shown only if garbage was collected since, so none is let go. @param {string} url */
+function keepPicture(url) {
+  const keeper = new Image();
+  keeper.src = url;
+  // One that the document does not have at hand would be asked for after this task.
+  if (!keeper.complete) return keeper.removeAttribute('src');
+  keptPictures.set(url, keeper);
+  const [oldest] = keptPictures.keys();
+  if (keptPictures.size > MAX_KEPT_PICTURES) keptPictures.delete(oldest);
+}
