@@ -32,10 +32,13 @@ dev: $(WEB_PACKAGES)
 web: $(WEB_PACKAGES)
 	npm --prefix cli/web run build
 
-test: $(MCP_CLIENT) $(BENCH_PACKAGES)
-	@.ci/install-packages browser desktop display node
+test: test-programs
 	$(CARGO) test --locked --workspace --no-fail-fast
 	@$(MAKE) --no-print-directory test-web
+
+test-programs: $(MCP_CLIENT) $(BENCH_PACKAGES)
+	@.ci/install-packages browser desktop display node
+	$(CARGO) test --locked --workspace --no-run
 
 # Drives the debug binary that `cargo test` has built.
 test-web: $(BENCH_PACKAGES)
@@ -70,7 +73,7 @@ attach-example:
 	$(AGENTS_VENV)/bin/pip install --quiet --requirement fixtures/agents/python/requirements.txt
 	fixtures/agents/python/run $(TARGET)/debug/reenact $(AGENTS_VENV)
 
-lint: lint-rust lint-scripts lint-bundle
+lint: lint-scripts lint-bundle lint-rust
 
 lint-rust:
 	$(CARGO) fmt --all --check
