@@ -4,6 +4,7 @@ use std::{
     collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
 };
 
 use reenact_recorder::Step;
@@ -23,14 +24,21 @@ const MAX_RESULTS_BYTES: u64 = 256 << 20;
 pub struct Results {
     /// It is never the recording's file.
     pub log: PathBuf,
-    /// Otherwise the oldest runs are removed from a log that has grown too large.
-    pub keeps_all: bool,
     pub operator: String,
+    /// Set once a log that had grown too large has lost its oldest runs. Clones share it, so that no run of a suite
+    /// removes another.
+    trimmed: Arc<OnceLock<()>>,
 }
 
 impl Results {
     pub fn new(log: impl Into<PathBuf>, operator: impl Into<String>) -> Self {
-        Self { log: log.into(), keeps_all: false, operator: operator.into() }
+        Self { log: log.into(), operator: operator.into(), trimmed: Arc::default() }
+    }
+
+    /// Leaves the old runs there, however large the log is.
+    #[must_use]
+    pub fn keeping_all(self) -> Self {
+        Self { trimmed: Arc::new(().into()), ..self }
     }
 
     /// The first event of a run that repeats `recording`.
@@ -42,15 +50,17 @@ impl Results {
     /// Starts a run that copies what it can from `source`, the recording's log.
     pub(crate) async fn writer(&self, start: RunStart, source: &Log, writing: WriterOptions) -> Result<RunWriter> {
         let writing = WriterOptions { durable: false, source: Some(source.path().into()), ..writing };
-        let path = self.log.clone();
-        Ok(blocking(move || RunWriter::create(&path, start, writing)).await?)
+        let Self { log, trimmed, .. } = self.clone();
+        let create = move || {
+            let mut trimming = Ok(());
+            trimmed.get_or_init(|| trimming = trim_to(&log, MAX_RESULTS_BYTES));
+            trimming.and_then(|()| RunWriter::create(&log, start, writing))
+        };
+        Ok(blocking(create).await?)
     }
 
     /// Reads a sealed run back.
     pub(crate) fn read(&self, id: &str) -> Result<(Log, Run)> {
-        if !self.keeps_all {
-            trim_to(&self.log, MAX_RESULTS_BYTES)?;
-        }
         let log = Log::open(&self.log)?;
         let run = log.run(id)?;
         Ok((log, run))

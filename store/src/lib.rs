@@ -24,7 +24,7 @@ pub use db::delete_log;
 pub use error::{Error, Fault, Result};
 pub use format::content::MAX_BLOB_BYTES;
 pub use reader::{Excerpt, Log};
-pub use removal::{Tombstone, remove_runs, trim_to};
+pub use removal::{Tombstone, finish_removals, remove_runs, trim_to};
 pub use renaming::{Renaming, rename_run};
 pub use run::{Run, RunStep};
 pub use signing::{KeyError, PublicKey, Seal, SigningKey};

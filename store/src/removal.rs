@@ -44,6 +44,11 @@ pub fn remove_runs(path: &Path, ids: &[impl AsRef<str>], operator: &str) -> Resu
     })
 }
 
+/// Wipes what a removal that was interrupted left of its runs.
+pub fn finish_removals(path: &Path) -> Result<()> {
+    if db::beside(path, "-wal").exists() { change(path, true, |db, _| db::erase_wal(db)) } else { Ok(()) }
+}
+
 /// Once the log is over `max_bytes`, removes its oldest runs until it is a quarter below. The newest run and those
 /// that are being written stay.
 pub fn trim_to(path: &Path, max_bytes: u64) -> Result<()> {

@@ -126,10 +126,9 @@ fn options(args: &Args, settings: &Settings, logs: &Logs) -> Result<CheckOptions
     Ok(CheckOptions {
         desktop: args.desktop.resolve(settings, args.network.named_hosts(settings)?, &browser)?,
         browser: BrowserOptions { pool: Some(BrowserPool::default()), ..args.remote.apply(browser, settings)? },
-        results: Results {
-            log: args.save.as_deref().map_or_else(|| logs.cache.results_log(), results_file)?,
-            keeps_all: args.save.is_some(),
-            operator: settings::operator(),
+        results: match args.save.as_deref() {
+            Some(file) => Results::new(results_file(file)?, settings::operator()).keeping_all(),
+            None => Results::new(logs.cache.results_log()?, settings::operator()),
         },
         compare: args.compare.resolve(settings)?,
         variables: args.variables.plain(settings)?,

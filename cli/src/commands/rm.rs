@@ -1,7 +1,7 @@
 use std::{collections::HashSet, path::PathBuf};
 
 use anyhow::{Result, ensure};
-use reenact_store::{RunStatus, RunSummary, remove_runs};
+use reenact_store::{RunStatus, RunSummary, finish_removals, remove_runs};
 
 use crate::{
     exit::Exit,
@@ -29,6 +29,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args, settings: &Settings) -> Result<Exit> {
+    if !args.dry_run {
+        // Repeating an interrupted command finds its runs gone from the list, but not yet from the file.
+        progress::during("Removing", || finish_removals(&args.log.path(settings)?).map_err(anyhow::Error::from))?;
+    }
     let chosen = choose(&args, Logs::new(&args.log, settings)?)?;
     if chosen.is_empty() {
         terminal::note(Line::plain("No run is that old."));

@@ -241,7 +241,7 @@ async fn local_reference(
             pool: options.browser.pool.clone(),
             ..Default::default()
         },
-        results: Results { keeps_all: true, ..options.results.clone() },
+        results: options.results.clone().keeping_all(),
         compare: Signal::ALL.into_iter().filter(|&signal| signal != Signal::Pixels).collect(),
         ignored_selectors: options.ignore.selectors.clone(),
         ..ReplayOptions::default()

@@ -212,6 +212,8 @@ impl Log {
                 (None, false) => Ok(Seal::Unsealed),
                 (None, true) => Ok(Seal::Unsigned),
                 (Some(signature), true) if signature.covers(row.chain) => Ok(Seal::Signed(signature.signer)),
+                // It was sealed while it was being read.
+                (Some(_), false) if self.query(|db| runs::get(db, id))?.summary.sealed => Ok(Seal::Unsealed),
                 (Some(_), _) => Err(Fault::Damaged(format!("run {id}: its signature does not match its events"))),
             }
         })

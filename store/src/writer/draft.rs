@@ -91,9 +91,12 @@ impl Draft {
 
     /// Gets a blob that an event refers to without its bytes.
     pub fn load(&self, loader: &Loader, blob: &Blob) -> Result<Bytes, Fault> {
-        let found = contents::locate(&self.db, blob.hash)?.map(|_| &self.db).or(self.intake.source());
         let missing = || Fault::Unloggable(format!("no log has its content {:?}", blob.hash));
-        let transaction = db::read(found.ok_or_else(missing)?)?;
+        // Outside one transaction, another writer could move the content between finding and reading it.
+        let mut transaction = db::read(&self.db)?;
+        if contents::locate(&transaction, blob.hash)?.is_none() {
+            transaction = db::read(self.intake.source().ok_or_else(missing)?)?;
+        }
         match loader.load(&transaction, blob.hash)? {
             Content::Blob(bytes) => Ok(bytes),
             Content::Frame(_) => Err(missing()),
@@ -127,11 +130,13 @@ impl Draft {
         let (rechained, chain) = rechained.finish();
         let (db, run, draft) = (&self.db, self.row.key, self.row.tables());
         let mut rebased = Vec::new();
+        let reading = db::read(db)?;
         for &base in &dropped {
             for hash in drafts::dependents(db, run, base)?.into_iter().filter(|hash| !dropped.contains(hash)) {
                 rebased.push(Stored::pack(hash, &loader.load(db, hash)?, None, Effort::Quick));
             }
         }
+        drop(reading);
 
         let transaction = db::write(db)?;
         self.swap_in(rebased)?;

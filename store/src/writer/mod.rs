@@ -97,7 +97,7 @@ impl RunWriter {
         self.0.queue.append(event);
     }
 
-    /// Keeps the next place for an event that is not known yet. It must be filled or dropped before the run ends.
+    /// Keeps the next place for an event that is not known yet. It lapses when the run ends.
     pub fn reserve(&self) -> Reservation {
         self.0.queue.reserve()
     }
@@ -119,6 +119,7 @@ impl RunWriter {
 
     /// Logs `RunEnded`, seals the run and closes the log. Whatever is appended later is dropped.
     pub async fn finish(&self, end: RunEnd) -> Result<()> {
+        self.0.queue.cancel_reservations();
         self.ask(Request::Finish(end)).await
     }
 

@@ -57,6 +57,13 @@ impl Queue {
         Reservation { queue: self.clone(), number }
     }
 
+    /// Gives up the open reservations, so that what waits behind them is written.
+    pub fn cancel_reservations(&self) {
+        let mut line = lock(&self.line);
+        line.waiting.retain(|(_, place)| matches!(place, Place::Filled(_)));
+        self.pass_on(&mut line);
+    }
+
     pub fn send(&self, message: Message) {
         // With the worker gone, the dropped reply tells whoever waits.
         let _ = self.sender.send(message);

@@ -119,6 +119,26 @@ fn eight_writers_share_a_log_that_they_race_to_make() {
     log.verify_file().unwrap();
 }
 
+#[test]
+fn writers_and_removals_race_over_shared_content() {
+    let test = TestLog::new();
+    let record_and_remove = |writer: u32| {
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        for round in 0..3 {
+            let id = runtime.block_on(test.record(&format!("{writer}-{round}"), steps(1, 2 + writer)));
+            if round < 2 {
+                reenact_store::remove_runs(&test.path, &[id], "tester").unwrap();
+            }
+        }
+    };
+    thread::scope(|scope| (0..4).for_each(|writer| drop(scope.spawn(move || record_and_remove(writer)))));
+    let log = test.open();
+    let mut lengths: Vec<_> = log.runs().unwrap().iter().map(|run| assert_steps(&log, &run.id, 1)).collect();
+    lengths.sort();
+    assert_eq!(lengths, [2, 3, 4, 5]);
+    log.verify_file().unwrap();
+}
+
 /// Everything that a replay would take from the log.
 fn read_all(path: &Path) -> Result<String> {
     let (log, mut all) = (Log::open(path)?, String::new());

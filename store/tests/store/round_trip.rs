@@ -173,6 +173,7 @@ async fn a_reserved_place_keeps_its_order_however_it_ends() {
     writer.commit().await.unwrap();
     assert_eq!(test.open().entries(writer.id()).unwrap().len(), 1);
 
+    let _forgotten = writer.reserve();
     first.fill(task("a"));
     drop(dropped);
     writer.finish(RunEnd::Finished).await.unwrap();
