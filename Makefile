@@ -6,7 +6,7 @@ WEB_PACKAGES := cli/web/node_modules/.package-lock.json
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 AGENTS_VENV ?= $(TARGET)/agents-venv
 
-.PHONY: attach-example demo install test-install dev web test test-web test-faults fuzz bench bench-replay bench-check bench-view bench-scale lint lint-rust lint-scripts lint-bundle
+.PHONY: attach-example demo install test-install dev web test test-programs test-web test-faults fuzz bench bench-replay bench-check bench-view bench-scale lint lint-rust lint-scripts lint-bundle
 
 # The demo and the tests share one debug build.
 demo:

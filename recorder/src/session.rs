@@ -171,7 +171,10 @@ impl Session {
                 taken = Some(take_step(computer, &self.log, &self.variables, index, intent, &settle, None).await);
             }
             if let Some(late) = late {
-                self.complete(late).await?;
+                if let Err(error) = self.complete(late).await {
+                    // A step that broke the computer is also why the frame before it never came.
+                    return Err(taken.and_then(Result::err).unwrap_or(error).into());
+                }
                 report(&self.last)?;
             }
             let Some(taken) = taken else { return Ok(()) };

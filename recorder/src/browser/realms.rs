@@ -223,6 +223,11 @@ impl Browser {
 
     /// Performs an operation and lets all that follows from it run. Returns false if it waited in vain.
     pub(super) async fn operate(&mut self, realm: &RealmId, operation: &Operation) -> Result<bool> {
+        if self.dialog.is_some() && matches!(operation, Operation::Socket { .. } | Operation::Series { .. }) {
+            // The recording had these in the series that opened the dialog, where they waited for its answer.
+            self.tell(&realm.session, &self.evaluation(realm, "operate", json!([operation, self.moment])));
+            return Ok(true);
+        }
         let call = self.begin_operation(realm, operation);
         self.realms.operated_at = call.map(|_| self.mark());
         self.finish_operation(realm, call).await

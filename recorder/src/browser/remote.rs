@@ -19,7 +19,7 @@ use crate::{Error, Result};
 
 const IDLE_PAGES: [&str; 3] = ["about:blank", "chrome://newtab/", "chrome://new-tab-page/"];
 /// Room for the largest body that a run keeps, in base64.
-const MAX_MESSAGE_BYTES: usize = 256 << 20;
+const MAX_MESSAGE_BYTES: usize = 384 << 20;
 
 /// The address may hold a token, so no error repeats it.
 pub async fn connect(address: &Url, options: &BrowserOptions) -> Result<Pipe> {

@@ -36,10 +36,11 @@ struct Receipt {
 /// Keeping one that failed, or that was loaded with CORS, would ask the site for it again.
 fn is_keepable_picture(request: &Request, answer: &Input) -> bool {
     let Input::Response { head, body, .. } = answer else { return false };
+    let kind = content_type(head);
     request.kind == RequestKind::Image
         && header(&request.headers, "origin").is_none()
         && head.status == 200
-        && content_type(head).starts_with("image/")
+        && (kind.is_empty() || kind.starts_with("image/") || kind.ends_with("/octet-stream"))
         && (1..=MAX_KEPT_PICTURE_BYTES).contains(&body.len)
 }
 

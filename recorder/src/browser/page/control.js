@@ -84,7 +84,7 @@ async function perform(operation, moment) {
 /** @param {Operation} operation @param {Moment} moment */
 async function operate(operation, moment) {
   if (operation.type !== 'series') return currentStatus(!(await performFully(operation, moment)));
-  for (const each of operation.operations) await performFully(each, moment);
+  for (const each of operation.operations) if (!realm.isLeaving) await performFully(each, moment);
   return currentStatus();
 }
 
@@ -226,6 +226,7 @@ function install() {
   if (!inDocument) return;
   ownDocumentDates();
   ownAnimations();
+  ownWindowSize();
   ownWidgets();
   ownPickers();
   countHistoryMoves();

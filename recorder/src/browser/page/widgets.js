@@ -191,6 +191,13 @@ function onInvalid(event) {
   });
 }
 
+/** The real window has no part in what is shown, and may be a single pixel. */
+function ownWindowSize() {
+  const { screen } = scope;
+  wrapAccessor(scope, 'outerWidth', { get: () => screen.width });
+  wrapAccessor(scope, 'outerHeight', { get: () => screen.height });
+}
+
 function ownWidgets() {
   wrapMethod(HTMLSelectElement.prototype, 'showPicker', (call, _, select) => (hasNativeList(select) ? showList(select) : call()));
   for (const { prototype } of [HTMLFormElement, HTMLInputElement, HTMLSelectElement, HTMLTextAreaElement, ElementInternals]) {
